@@ -1,0 +1,62 @@
+"""What anyone may know about the items: titles, years and genres."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from recgym.utils.cache import fingerprint
+
+MAX_LABEL_CHARACTERS = 100
+
+
+def one_line(text: object) -> str:
+    """A label from the data as a single line of printable characters, cut to `MAX_LABEL_CHARACTERS`."""
+    printable = "".join(character if character.isprintable() else " " for character in str(text))
+    return " ".join(printable.split())[:MAX_LABEL_CHARACTERS]
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    titles: list[str]
+    years: np.ndarray  # NaN where unknown
+    genre_names: list[str]
+    genres: np.ndarray  # bool, items x genre_names
+
+    @classmethod
+    def from_frame(cls, items: pd.DataFrame) -> "Catalog":
+        """Read `item`, and where present `title`, `year` and `genres` (sequences, or text joined by `|`)."""
+        items = items.reindex(columns=["item", "title", "year", "genres"]).reset_index(drop=True)
+        titles = items["title"].astype(object).fillna("").map(one_line)
+        named = items["genres"].map(lambda cell: cell.split("|") if isinstance(cell, str) else cell).explode()
+        named = named.dropna().map(one_line)
+        named = named[named != ""]
+        codes, names = pd.factorize(named, sort=True)
+        genres = np.zeros((len(items), len(names)), bool)
+        genres[named.index, codes] = True
+        return cls(
+            [title or one_line(f"Item {item}") for item, title in zip(items["item"], titles, strict=True)],
+            items["year"].to_numpy(np.float64, na_value=np.nan),
+            list(names),
+            genres,
+        )
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+    def genres_of(self, item: int) -> list[str]:
+        return [self.genre_names[genre] for genre in np.flatnonzero(self.genres[item])]
+
+    def describe(self, item: int) -> str:
+        """The title with its genres, as in `Alien (Horror, Sci-Fi)`."""
+        genres = ", ".join(self.genres_of(item))
+        return f"{self.titles[item]} ({genres})" if genres else self.titles[item]
+
+    def genre_shares(self, items: np.ndarray) -> np.ndarray:
+        """For each genre, the share of `items` that have it."""
+        return self.genres[items].sum(axis=0) / max(len(items), 1)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.titles, self.years, self.genre_names, self.genres)

@@ -1,0 +1,106 @@
+"""One view of a log: some of its rows, with no way back to the others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from recgym.data.catalog import Catalog
+from recgym.utils import chance
+from recgym.utils.cache import fingerprint
+
+MIDDLE_RATING = 3.0
+_PRIOR_RATINGS = 5  # an item's mean rating starts from this many ratings at the overall mean
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One user's items, oldest first, and their 1-5 ratings (NaN where there is none)."""
+
+    items: np.ndarray
+    ratings: np.ndarray
+    user: int | None = None  # None for someone who is not in the data set
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Rows of user index, item index, rating and review, sorted by user and then by time."""
+
+    users: np.ndarray
+    items: np.ndarray
+    ratings: np.ndarray
+    reviews: np.ndarray | None
+    n_users: int
+    catalog: Catalog
+    chronological: bool = False  # whether the rows kept from this view come later, rather than in between
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.catalog)
+
+    def select(self, keep: np.ndarray) -> "Interactions":
+        """A copy that holds the rows where `keep` is true."""
+        reviews = None if self.reviews is None else self.reviews[keep]
+        return replace(
+            self, users=self.users[keep], items=self.items[keep], ratings=self.ratings[keep], reviews=reviews
+        )
+
+    def history(self, user: int) -> History:
+        rows = slice(self.starts[user], self.starts[user + 1])
+        return History(self.items[rows].copy(), self.ratings[rows].copy(), int(user))
+
+    def places(self, *shuffle_keys: int | str) -> np.ndarray:
+        """Each row's place in its user's history, from 0: in time, or shuffled if keys are given."""
+        places = np.arange(len(self)) - self.starts[self.users]
+        if shuffle_keys:
+            order = np.argsort(self.users + chance.uniform(*shuffle_keys, self.users, places))
+            places[order] = places.copy()
+        return places
+
+    def hold_out(self, users: np.ndarray, share: float, purpose: str) -> tuple["Interactions", "Interactions"]:
+        """Split into the rest and a `share`, rounded down, of each given user's rows: the latest, or random ones."""
+        quota = np.zeros(self.n_users)
+        quota[users] = np.floor(share * self.user_counts[users])
+        places = self.user_counts[self.users] - 1 - self.places() if self.chronological else self.places(purpose)
+        held = places < quota[self.users]
+        return self.select(~held), self.select(held)
+
+    @cached_property
+    def user_counts(self) -> np.ndarray:
+        return np.bincount(self.users, minlength=self.n_users)
+
+    @cached_property
+    def item_counts(self) -> np.ndarray:
+        return np.bincount(self.items, minlength=self.n_items)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """User u's rows are `starts[u]:starts[u + 1]`."""
+        return np.concatenate([[0], np.cumsum(self.user_counts)])
+
+    @cached_property
+    def rated(self) -> "Interactions":
+        return self.select(~np.isnan(self.ratings))
+
+    @cached_property
+    def mean_rating(self) -> float:
+        return float(self.rated.ratings.mean()) if len(self.rated) else MIDDLE_RATING
+
+    @cached_property
+    def item_means(self) -> np.ndarray:
+        """Each item's mean rating, shrunk towards the overall mean where ratings are few."""
+        sums = np.bincount(self.rated.items, self.rated.ratings, self.n_items)
+        return (sums + _PRIOR_RATINGS * self.mean_rating) / (self.rated.item_counts + _PRIOR_RATINGS)
+
+    def matrix(self, values: np.ndarray | None = None) -> sparse.csr_array:
+        """A sparse users x items matrix of ones, or of one value per row."""
+        values = np.ones(len(self)) if values is None else values
+        return sparse.csr_array((values.astype(np.float32), (self.users, self.items)), (self.n_users, self.n_items))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.users, self.items, self.ratings, self.n_users, self.chronological, self.catalog.fingerprint)

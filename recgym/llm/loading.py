@@ -1,0 +1,65 @@
+"""Models by name. Each is loaded once per process, from safetensors, without running code from its repository."""
+
+import os
+from functools import cache
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+
+from recgym.llm.base import LanguageModel
+from recgym.llm.embedding import Embedder
+from recgym.llm.local import LocalModel
+from recgym.utils.checks import InputError, one_of
+
+DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def load_llm(
+    llm: str | os.PathLike[str] | LanguageModel, device: str | None = None, dtype: str | None = None
+) -> LanguageModel:
+    """A Hugging Face name or folder, on the machine's best device and in its fastest dtype unless these are given."""
+    if isinstance(llm, LanguageModel):
+        return llm
+    place = _device(device)
+    return _local_model(os.fspath(llm), place, _DTYPES[one_of("dtype", dtype, _DTYPES)] if dtype else _dtype(place))
+
+
+@cache
+def load_embedder() -> Embedder:
+    return Embedder(*_pretrained(AutoModel, EMBEDDER, _device(None), torch.float32))
+
+
+@cache
+def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
+    return LocalModel(*_pretrained(AutoModelForCausalLM, name, device, dtype))
+
+
+def _pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+    try:
+        model = kind.from_pretrained(
+            name, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False
+        )
+        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"could not load the model {name!r}: {error}") from error
+
+
+def _device(name: str | None) -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    available = ["cpu", accelerator.type] if accelerator else ["cpu"]
+    if name is None:
+        return torch.device(available[-1])
+    one_of("device on this machine", str(name).partition(":")[0], available)
+    return torch.device(name)
+
+
+def _dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has instructions for it; elsewhere it is several times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32

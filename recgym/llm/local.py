@@ -1,0 +1,96 @@
+"""A causal Hugging Face model in this process."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+
+from recgym.llm.base import Chat, Query
+from recgym.llm.scoring import Branch, PackedScorer, Prefix, SeparateScorer, best_scorer
+from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
+from recgym.utils.cache import fingerprint
+
+_REMEMBERED_SCORES = 50_000
+_GENERATION_BATCH = 16
+
+
+class LocalModel:
+    """A `LanguageModel` made of a loaded transformers model and its tokenizer."""
+
+    offers = frozenset({"likelihood", "odds", "generation"})
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model.eval(), tokenizer
+        window = getattr(model.config.get_text_config(), "max_position_embeddings", MAX_PREFIX_TOKENS)
+        self.encoder = Encoder(tokenizer, window)
+        self.fingerprint = fingerprint(str(model.dtype), tokenizer.chat_template, *map(_sample, model.parameters()))
+        self._own_attention = model.config._attn_implementation
+        self._scores: LRUCache[Query, float] = LRUCache(_REMEMBERED_SCORES)
+
+    @cached_property
+    def scorer(self) -> PackedScorer | SeparateScorer:
+        with torch.inference_mode():
+            scorer = best_scorer(self.model)
+        self._use_own_attention()
+        return scorer
+
+    @torch.inference_mode()
+    def score(self, queries: Sequence[Query]) -> np.ndarray:
+        scores = {query: self._scores[query] for query in queries if query in self._scores}
+        new = [query for query in dict.fromkeys(queries) if query not in scores]
+        prefixes = {text: tuple(self.encoder.prefix(text)) for text in {query.prefix for query in new}}
+        asked: dict[Prefix, list[Query]] = defaultdict(list)
+        branches: dict[Prefix, list[Branch]] = defaultdict(list)
+        for query in new:
+            if answer := self.encoder.part(query.answer):
+                asked[prefixes[query.prefix]].append(query)
+                branches[prefixes[query.prefix]].append(Branch(self.encoder.part(query.context), answer))
+            else:
+                scores[query] = 0.0  # an empty answer is certain
+        if branches:
+            scores.update(zip((q for group in asked.values() for q in group), self.scorer.score(branches), strict=True))
+        self._scores.update(scores)
+        return np.array([scores[query] for query in queries], np.float64)
+
+    @torch.inference_mode()
+    def generate(self, chats: Sequence[Chat], max_tokens: int) -> list[str]:
+        self._use_own_attention()
+        padding = self.tokenizer.eos_token_id
+        replies = []
+        for start in range(0, len(chats), _GENERATION_BATCH):
+            prompts = [self.encoder.prefix(chat) for chat in chats[start : start + _GENERATION_BATCH]]
+            width = max(map(len, prompts))
+            tokens = [[padding] * (width - len(prompt)) + prompt for prompt in prompts]
+            mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+            output = self.model.generate(
+                input_ids=torch.tensor(tokens, device=self.model.device),
+                attention_mask=torch.tensor(mask, device=self.model.device),
+                max_new_tokens=min(max_tokens, self.encoder.max_part),
+                do_sample=False,
+                repetition_penalty=1.0,  # a penalty would count the padding, and so depend on the batch
+                pad_token_id=padding,
+            )
+            replies += self.tokenizer.batch_decode(output[:, width:], skip_special_tokens=True)
+        return [reply.lstrip("\n").partition("\n")[0].rstrip() for reply in replies]
+
+    def forget(self) -> None:
+        """Drop every remembered prefix and score."""
+        self._scores.clear()
+        if isinstance(self.scorer, PackedScorer):
+            self.scorer.pasts.clear()
+
+    def _use_own_attention(self) -> None:
+        if self.model.config._attn_implementation != self._own_attention:
+            self.model.set_attn_implementation(self._own_attention)
+
+    def __deepcopy__(self, memo: dict) -> "LocalModel":
+        return self  # Gymnasium copies an environment's arguments; one model serves them all
+
+
+def _sample(weights: torch.Tensor) -> np.ndarray:
+    """Some 256 values from all over a tensor: enough to tell revisions and fine-tunes apart."""
+    return weights.detach().flatten()[:: weights.numel() // 256 + 1].float().cpu().numpy()

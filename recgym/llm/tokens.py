@@ -1,0 +1,54 @@
+"""Text to tokens, such that text is only ever text and always fits the model."""
+
+from typing import Any
+
+from recgym.llm.base import Chat
+
+MAX_PREFIX_TOKENS = 2048
+MAX_PART_TOKENS = 128  # a context, an answer or a generated reply
+_PLACEHOLDER = "\x00message\x00"
+
+
+class Encoder:
+    """Spells out control tokens that occur in text, and cuts over-long text from its middle."""
+
+    def __init__(self, tokenizer: Any, window: int) -> None:
+        self.tokenizer = tokenizer
+        self.max_part = min(MAX_PART_TOKENS, window // 4)
+        self.max_prefix = min(MAX_PREFIX_TOKENS, window - 2 * self.max_part)
+        self._start = [token for token in tokenizer.encode("a")[:1] if token == tokenizer.bos_token_id]
+        self._before_message, self._after_message = self._chat_frame()
+
+    def part(self, text: str) -> list[int]:
+        return _cut(self._plain(text), self.max_part)
+
+    def prefix(self, prefix: str | Chat) -> list[int]:
+        """The start of a sequence: never empty."""
+        if isinstance(prefix, str):
+            return _cut(self._start + self._plain(prefix), self.max_prefix) or [self.tokenizer.eos_token_id]
+        ending = self._after_message + self.part(prefix.opening)
+        room = self.max_prefix - len(self._before_message) - len(ending)
+        return self._before_message + _cut(self._plain(prefix.message), room) + ending
+
+    def _plain(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+
+    def _chat_frame(self) -> tuple[list[int], list[int]]:
+        """The tokens around a message. Only these, which hold none of the caller's text, may be control tokens."""
+        if self.tokenizer.chat_template is None:
+            return self._start, self._plain("\n\n")
+        frame = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": _PLACEHOLDER}],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+        )
+        before, after = (self.tokenizer.encode(side, add_special_tokens=False) for side in frame.split(_PLACEHOLDER))
+        return before, after
+
+
+def _cut(tokens: list[int], limit: int) -> list[int]:
+    """Keep the start and the end, which say what is asked, in equal halves."""
+    if len(tokens) <= limit:
+        return tokens
+    return tokens[: limit // 2] + tokens[len(tokens) - (limit - limit // 2) :]

@@ -1,0 +1,1 @@
+"""Small tools that every layer uses: caching, keyed chance, argument checks and progress."""
