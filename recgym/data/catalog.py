@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from recgym.utils.cache import fingerprint
+from recgym.utils.checks import one_line
 
 MAX_LABEL_CHARACTERS = 100
 
 
-def one_line(text: object) -> str:
-    """A label from the data as a single line of printable characters, cut to `MAX_LABEL_CHARACTERS`."""
-    printable = "".join(character if character.isprintable() else " " for character in str(text))
-    return " ".join(printable.split())[:MAX_LABEL_CHARACTERS]
+def label(value: object) -> str:
+    """A title, genre or attribute from the data as one short line."""
+    return one_line(value)[:MAX_LABEL_CHARACTERS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +28,15 @@ class Catalog:
     def from_frame(cls, items: pd.DataFrame) -> "Catalog":
         """Read `item`, and where present `title`, `year` and `genres` (sequences, or text joined by `|`)."""
         items = items.reindex(columns=["item", "title", "year", "genres"]).reset_index(drop=True)
-        titles = items["title"].astype(object).fillna("").map(one_line)
+        titles = items["title"].astype(object).fillna("").map(label)
         named = items["genres"].map(lambda cell: cell.split("|") if isinstance(cell, str) else cell).explode()
-        named = named.dropna().map(one_line)
+        named = named.dropna().map(label)
         named = named[named != ""]
         codes, names = pd.factorize(named, sort=True)
         genres = np.zeros((len(items), len(names)), bool)
         genres[named.index, codes] = True
         return cls(
-            [title or one_line(f"Item {item}") for item, title in zip(items["item"], titles, strict=True)],
+            [title or label(f"Item {item}") for item, title in zip(items["item"], titles, strict=True)],
             items["year"].to_numpy(np.float64, na_value=np.nan),
             list(names),
             genres,

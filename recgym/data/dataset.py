@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from recgym.data.catalog import Catalog, one_line
+from recgym.data.catalog import Catalog, label
 from recgym.data.interactions import Interactions
 from recgym.data.tables import checked_interactions, checked_items, checked_users
 from recgym.utils import chance
@@ -15,6 +15,7 @@ from recgym.utils.checks import InputError, one_of
 
 PUBLIC, PRIVATE, TEST = range(3)
 DEFAULT_SHARES = (0.4, 0.4, 0.2)
+_CALIBRATION_SHARE = 0.2  # of a calibration user's known rows
 USER_GROUPS = {"calibration": (0.0, 0.15), "training": (0.15, 0.6), "evaluation": (0.6, 1.0), "all": (0.0, 1.0)}
 
 
@@ -89,6 +90,11 @@ class Dataset:
     def test(self) -> Interactions:
         return self.rows.select(self.views == TEST)
 
+    def calibration_split(self) -> tuple[Interactions, Interactions]:
+        """The known rows as those that simulated users fit, and some of the calibration users' private ones."""
+        public = self.views[self.views != TEST] == PUBLIC
+        return self.known.hold_out(self.users("calibration"), _CALIBRATION_SHARE, "calibration", spare=public)
+
     @property
     def catalog(self) -> Catalog:
         return self.rows.catalog
@@ -112,7 +118,7 @@ class Dataset:
 
     def attributes(self, user: int) -> dict[str, str]:
         """The demographics that are given for a user."""
-        return {name: one_line(value) for name, value in self.demographics.iloc[user].dropna().items()}
+        return {name: label(value) for name, value in self.demographics.iloc[user].dropna().items()}
 
     @cached_property
     def _user_indices(self) -> dict[str, int]:
@@ -129,7 +135,7 @@ def _assign_views(rows: Interactions, how: str, shares: Sequence[float]) -> np.n
     one_of("split", how, ("random", "time"))
     if np.shape(shares) != (3,) or min(shares) < 0 or shares[PUBLIC] == 0 or not np.isclose(sum(shares), 1):
         raise InputError(f"shares must be (public, private, test), adding up to 1, with some public; got {shares!r}")
-    places = rows.places("split") if how == "random" else rows.places()
+    places = rows.places(rows.lots("split") if how == "random" else None)
     counts = rows.user_counts[rows.users]
     public_end = np.maximum(np.round(counts * shares[PUBLIC]), 1)
     private_end = np.round(counts * (shares[PUBLIC] + shares[PRIVATE]))

@@ -53,19 +53,31 @@ class Interactions:
         rows = slice(self.starts[user], self.starts[user + 1])
         return History(self.items[rows].copy(), self.ratings[rows].copy(), int(user))
 
-    def places(self, *shuffle_keys: int | str) -> np.ndarray:
-        """Each row's place in its user's history, from 0: in time, or shuffled if keys are given."""
+    def places(self, priority: np.ndarray | None = None) -> np.ndarray:
+        """Each row's place in its user's history, from 0: in time, or by a priority in [0, 1) per row."""
         places = np.arange(len(self)) - self.starts[self.users]
-        if shuffle_keys:
-            order = np.argsort(self.users + chance.uniform(*shuffle_keys, self.users, places))
-            places[order] = places.copy()
+        if priority is not None:
+            places[np.argsort(self.users + priority)] = places.copy()
         return places
 
-    def hold_out(self, users: np.ndarray, share: float, purpose: str) -> tuple["Interactions", "Interactions"]:
-        """Split into the rest and a `share`, rounded down, of each given user's rows: the latest, or random ones."""
+    def lots(self, purpose: str) -> np.ndarray:
+        """A random priority for each row, which does not depend on the row's item or rating."""
+        return chance.uniform(purpose, self.users, self.places())
+
+    def hold_out(
+        self, users: np.ndarray, share: float, purpose: str, spare: np.ndarray | bool = False
+    ) -> tuple["Interactions", "Interactions"]:
+        """Split into the rest and a `share`, rounded down, of each given user's rows.
+
+        They are the latest rows if the view is chronological. Otherwise they are random, and taken from the rows
+        marked in `spare` only when the others run out.
+        """
         quota = np.zeros(self.n_users)
         quota[users] = np.floor(share * self.user_counts[users])
-        places = self.user_counts[self.users] - 1 - self.places() if self.chronological else self.places(purpose)
+        if self.chronological:
+            places = self.user_counts[self.users] - 1 - self.places()
+        else:
+            places = self.places((self.lots(purpose) + spare) / 2)
         held = places < quota[self.users]
         return self.select(~held), self.select(held)
 
@@ -103,4 +115,6 @@ class Interactions:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.users, self.items, self.ratings, self.n_users, self.chronological, self.catalog.fingerprint)
+        return fingerprint(
+            self.users, self.items, self.ratings, self.n_users, self.chronological, self.catalog.fingerprint
+        )

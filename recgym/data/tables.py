@@ -35,7 +35,9 @@ def checked_users(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFram
     """The demographics in the order of `user_ids`."""
     if users is None:
         return pd.DataFrame(index=user_ids)
-    return _keyed("users", users, "user", user_ids).set_index("user").filter(DEMOGRAPHICS).astype(object).reindex(user_ids)
+    return (
+        _keyed("users", users, "user", user_ids).set_index("user").filter(DEMOGRAPHICS).astype(object).reindex(user_ids)
+    )
 
 
 def _with_columns(table: str, frame: pd.DataFrame, required: list[str]) -> pd.DataFrame:

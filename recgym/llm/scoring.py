@@ -82,7 +82,9 @@ class PackedScorer:
         answers = [(start, *answer) for start, tree in zip(pack.starts, trees, strict=False) for answer in tree.answers]
         nodes = np.concatenate([start + np.array(nodes) for start, nodes, _ in answers])
         tokens = [token for _, _, tokens in answers for token in tokens]
-        needed, rows = (torch.as_tensor(part, device=self.model.device) for part in np.unique(nodes, return_inverse=True))
+        needed, rows = (
+            torch.as_tensor(part, device=self.model.device) for part in np.unique(nodes, return_inverse=True)
+        )
         logits = self._forward(self.model, pack, logits_to_keep=needed).logits[0]
         token_scores = logits.log_softmax(-1, dtype=torch.float32)[rows, tokens].cpu().numpy().astype(np.float64)
         return np.add.reduceat(token_scores, np.cumsum([0, *(len(tokens) for _, _, tokens in answers[:-1])]))
@@ -102,7 +104,7 @@ def best_scorer(model: Any) -> PackedScorer | SeparateScorer:
     layer_types = set(getattr(config, "layer_types", None) or ())
     if not model.is_backend_compatible() or layer_types - {"full_attention", "sliding_attention"}:
         return separate
-    trial = {(11, 12, 13): [Branch([14, 15], [16, 17]), Branch([18], [19])]}
+    trial: Questions = {(11, 12, 13): [Branch([14, 15], [16, 17]), Branch([18], [19])]}
     last_alone = separate.score({prefix: branches[-1:] for prefix, branches in trial.items()})[0]
     tolerance = 1e-3 if model.dtype == torch.float32 else 0.5
     try:

@@ -45,7 +45,7 @@ class Popularity(Scorer):
 class ItemKNN(Scorer):
     """The summed cosine similarity to the history's items, over each one's nearest neighbours."""
 
-    neighbours: int = 200
+    neighbours: int = 30
 
     def fit(self, rows: Interactions) -> Self:
         nearest = cached("itemknn", fingerprint(self, rows.fingerprint), lambda: self._nearest(rows))
@@ -55,7 +55,9 @@ class ItemKNN(Scorer):
     def score_all(self, histories: Sequence[History]) -> np.ndarray:
         return np.array(
             [
-                np.bincount(self._neighbours[h.items].ravel(), self._similarities[h.items].ravel(), len(self._neighbours))
+                np.bincount(
+                    self._neighbours[h.items].ravel(), self._similarities[h.items].ravel(), len(self._neighbours)
+                )
                 for h in histories
             ]
         )

@@ -31,7 +31,7 @@ class MF(NeuralScorer):
     """Matrix factorisation (Rendle et al., 2009). A new user is the mean of their items."""
 
     epochs: int = 60
-    learning_rate: float = 0.02
+    learning_rate: float = 0.015
     l2: float = 0.01
     batch: int = 8192
 
@@ -64,9 +64,8 @@ class MF(NeuralScorer):
 class LightGCN(MF):
     """The vectors averaged over hops in the user-item graph (He et al., 2020)."""
 
-    epochs: int = 60
-    learning_rate: float = 0.05
-    l2: float = 0.0005
+    learning_rate: float = 0.1
+    l2: float = 0.0015
     batch: int = 32768
     layers: int = 2
 

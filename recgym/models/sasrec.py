@@ -39,7 +39,7 @@ class _Transformer(nn.Module):
         return self._drop(self.last_norm(states + self.feed_forward(states)))
 
     def _drop(self, states: torch.Tensor) -> torch.Tensor:
-        """Dropout with one mask per window, since drawing one per position takes a third of a CPU's time."""
+        """Dropout with one mask per window: drawing one per position is slow on a CPU."""
         return states * functional.dropout(torch.ones_like(states[:, :1]), self.dropout, self.training)
 
 
@@ -52,12 +52,11 @@ class SASRec(NeuralScorer):
     """
 
     epochs: int = 30
-    learning_rate: float = 0.01
-    window: int = 32
-    dropout: float = 0.1
+    learning_rate: float = 0.005
+    window: int = 48
+    dropout: float = 0.05
     negatives: int = 512  # per batch; a catalogue up to twice this size gets the full softmax
-    batch: int = 128
-    reach: int = 1
+    batch: int = 96
 
     @property
     def item_vectors(self) -> np.ndarray:
@@ -71,8 +70,8 @@ class SASRec(NeuralScorer):
         if not len(history.items):
             return net.bias.log_softmax(dim=0), net.bias.log_softmax(dim=0)
         last = history.items[-self.window :]
-        windows = np.concatenate([self._windows(items) for items in (history.items, history.items[::-1], last)])
-        backwards = np.isin(np.arange(len(windows)) // (len(windows) // 2), 1)
+        readings = [self._windows(items) for items in (history.items, history.items[::-1], last)]
+        windows, backwards = np.concatenate(readings), np.repeat([False, True, False], list(map(len, readings)))
         states = net(self._tensor(windows), self._tensor(backwards))[self._tensor(windows != _PADDING)]
         pooled = torch.zeros_like(net.bias)
         for part in states[: -len(last)].split(max(_POOLED_POSITIONS // len(net.bias), 1)):
@@ -114,8 +113,7 @@ class SASRec(NeuralScorer):
         window = np.cumsum(begins) - 1
         column = np.arange(len(inputs)) - np.flatnonzero(begins)[window]
         windows, targets = np.full((2, begins.sum(), self.window), _PADDING)
-        ahead = 1 + rng.integers(np.minimum(self.reach, (counts - 1 - places)[inputs]))
-        windows[window, column], targets[window, column] = items[inputs], items[inputs + ahead]
+        windows[window, column], targets[window, column] = items[inputs], items[inputs + 1]
         return windows, targets, backwards[inputs][begins]
 
     def _softmax_loss(

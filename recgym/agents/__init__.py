@@ -1,0 +1,1 @@
+"""Whoever reacts to a recommender: personas, grounding and calibration, and each paper's simulated users."""

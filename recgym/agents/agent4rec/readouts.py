@@ -1,0 +1,77 @@
+"""Ways to get one number per user and item out of a language model. Each is calibrated separately."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from recgym.agents.agent4rec import wording
+from recgym.agents.persona import Persona
+from recgym.data import Catalog
+from recgym.llm import Chat, LanguageModel, Query
+
+
+class Offer(NamedTuple):
+    persona: Persona
+    items: np.ndarray
+    recall: Callable[[int], list[str]] = lambda item: []  # the memories that an item brings to mind
+
+
+class Reading(NamedTuple):
+    """Per item, over all offers in order."""
+
+    scores: np.ndarray
+    reasons: list[str]  # empty text if the read-out writes none
+
+
+class Readout(Protocol):
+    """Its `repr` keys the cached calibration."""
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """What the language model has to offer."""
+
+    @property
+    def calibration_users(self) -> int: ...
+
+    def prompts(self, catalog: Catalog, offer: Offer) -> Sequence[object]: ...
+
+    def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading: ...
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """How likely the title is as the user's next favourite. Small models do far better here than on yes or no."""
+
+    calibration_users: int = 64
+    needs = frozenset({"likelihood"})
+
+    def prompts(self, catalog: Catalog, offer: Offer) -> list[Query]:
+        return wording.next_favourite(offer.persona, catalog, offer.items)
+
+    def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading:
+        scores = llm.score([query for offer in offers for query in self.prompts(catalog, offer)])
+        return Reading(scores, [""] * len(scores))
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """The model writes a reason, with its memories at hand; then the odds of its yes against its no are read."""
+
+    calibration_users: int = 16
+    reason_tokens: int = 32
+    needs = frozenset({"generation", "odds"})
+
+    def prompts(self, catalog: Catalog, offer: Offer) -> list[Chat]:
+        return [wording.deliberation(offer.persona, catalog, item, offer.recall(item)) for item in offer.items]
+
+    def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading:
+        chats = [chat for offer in offers for chat in self.prompts(catalog, offer)]
+        reasons = llm.generate(chats, self.reason_tokens)
+        verdicts = [query for pair in zip(chats, reasons, strict=True) for query in wording.verdict(*pair)]
+        yes, no = llm.score(verdicts).reshape(-1, 2).T
+        return Reading(yes - no, [reason.strip() for reason in reasons])
+
+
+READOUTS: dict[str, Readout] = {"llm": Likelihood(), "reasoning": Reasoning()}

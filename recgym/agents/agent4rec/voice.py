@@ -1,0 +1,62 @@
+"""Text for display, generated on request. It changes no outcome, and is dropped where it strays from what happened."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from recgym.agents.agent4rec import wording
+from recgym.agents.agent4rec.visit import Visit
+from recgym.data import Catalog
+from recgym.llm import LanguageModel, load_embedder
+
+_FEELING_TOKENS = 32
+_ANSWER_TOKENS = 64
+_RECALLED = 5
+_SENTENCE = re.compile(r"\S.*?[.!?](?=\s|$)")
+_NAME = re.compile(r"""(?<=\s)["“‘'(*]*(?!I\b)[A-Z]|["“*]""")  # noqa: RUF001
+
+
+class Voice:
+    def __init__(self, llm: LanguageModel, catalog: Catalog) -> None:
+        self._llm, self._catalog = llm, catalog
+
+    def feelings(self, visit: Visit) -> list[str]:
+        """The last page's feelings, with those about watched films put in the model's words."""
+        outcomes = visit.pages[-1]
+        feelings = [outcome.feeling for outcome in outcomes]
+        slots = [slot for slot, outcome in enumerate(outcomes) if outcome.stars not in (0, 3)]
+        chats = [wording.elaboration(self._catalog, outcomes[slot].item, outcomes[slot].stars) for slot in slots]
+        for slot, chat, reply in zip(slots, chats, self._llm.generate(chats, _FEELING_TOKENS), strict=True):
+            for ending in self._safe_sentences(f"it was{reply}", [outcomes[slot].item])[:1]:
+                favourable, unfavourable = self._llm.score(wording.tone(ending))
+                if ending.startswith("it was") and (favourable > unfavourable) == (outcomes[slot].stars > 3):
+                    feelings[slot] = chat.opening + ending.removeprefix("it was")
+        return feelings
+
+    def answer(self, visit: Visit, question: str) -> str:
+        """An answer from the memories that the question brings to mind; those themselves if the model strays."""
+        records = visit.recall(load_embedder().embed([question])[0], _RECALLED)
+        notes = [record.text for record in records] + ([visit.interview.text] if visit.interview else [])
+        chat = wording.question(visit.persona, notes, question)
+        reply = chat.opening + self._llm.generate([chat], _ANSWER_TOKENS)[0]
+        # Given the title of a skipped film, small models claim to have watched it.
+        watched = [outcome.item for page in visit.pages for outcome in page if outcome.stars]
+        return " ".join(self._safe_sentences(reply, watched) or notes[:2]) or wording.persona(visit.persona, None)
+
+    def _safe_sentences(self, text: str, items: Iterable[int]) -> list[str]:
+        """The complete sentences before the first one that names anything but genres and the given items."""
+        names = sorted({*(self._catalog.titles[item] for item in items), *self._catalog.genre_names}, key=len)
+        masked = text
+        for name in reversed(names):
+            masked = re.sub(rf"[\"*]*(?<!\w){re.escape(name)}(?!\w)[\"*]*", lambda match: "x" * len(match[0]), masked)
+        sentences = []
+        for sentence in _SENTENCE.finditer(masked):
+            if _NAME.search(sentence[0]) or re.split(r"\W", sentence[0])[0] in self._one_word_titles:
+                break
+            sentences.append(text[sentence.start() : sentence.end()])
+        return sentences
+
+    @cached_property
+    def _one_word_titles(self) -> set[str]:
+        """At the start of a sentence, a capital does not give these away."""
+        return {title for title in self._catalog.titles if title.isalnum()} - {"I", "It"}

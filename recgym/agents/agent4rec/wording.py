@@ -1,0 +1,134 @@
+"""Every word that the Agent4Rec user reads or says."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from recgym.agents.agent4rec.dynamics import Cause
+from recgym.agents.persona import Persona
+from recgym.data import Catalog
+from recgym.llm import Chat, Query
+
+YES, NO = " Yes", " No"
+ANY_ITEMS = "movies"
+
+_ACTIVITY = ("I seldom watch films, and soon stop browsing.", "I watch films now and then.", "I watch a lot of films.")
+_CONFORMITY = ("My ratings are my own.", "I often rate as others do.", "I nearly always rate as others do.")
+_DIVERSITY = ("I keep to a few genres.", "I try another genre now and then.", "I want variety.")
+_VERDICTS = ("hated", "disliked", "was lukewarm about", "liked", "loved")
+_GROUNDS = {
+    Cause.ENJOYED: "I found films that I enjoyed",
+    Cause.OFF_TASTE: "I was shown films that are not to my taste",
+    Cause.REPETITIVE: "the recommendations were repetitive",
+    Cause.LOW_RATED: "I watched films that let me down",
+    Cause.TIRED: "I got tired of browsing",
+    Cause.LAST_PAGE: "there were no more pages",
+}
+
+
+def listed(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def persona(who: Persona, catalog: Catalog | None) -> str:
+    """The whole persona. Without a catalogue it names no film."""
+    favourites = [catalog.titles[item] for item in who.favourites] if catalog else []
+    sentences = [
+        who.demographics and f"About me: {', '.join(who.demographics.values())}.",
+        who.genres and f"I lean towards {listed(who.genres).lower()} films.",
+        favourites and f"My favourites include {listed(favourites)}.",
+        who.likes and f"I like {listed(who.likes)}.",
+        who.dislikes and f"I dislike {listed(who.dislikes)}.",
+        f"I give {who.mean_rating:.1f} stars on average.",
+        _CONFORMITY[who.conformity],
+        _ACTIVITY[who.activity],
+        _DIVERSITY[who.diversity],
+    ]
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+
+# Prompts that decisions are read from.
+
+
+def next_favourite(who: Persona, catalog: Catalog, items: np.ndarray) -> list[Query]:
+    """Each title as the next of the user's favourites. Every token here is paid for on each visit."""
+    about = f"Me: {', '.join(who.demographics.values())}. " if who.demographics else ""
+    genres = f"I like {listed(who.genres).lower()}. " if who.genres else ""
+    prefix = f"{about}{genres}My favorite movies:" + "".join(f" {catalog.titles[item]}," for item in who.favourites)
+    return [Query(prefix, "", f" {catalog.titles[item]}") for item in items]
+
+
+def deliberation(who: Persona, catalog: Catalog, item: int, memories: Sequence[str]) -> Chat:
+    message = (
+        f"{_role(persona(who, catalog), memories)}\nYou are offered {catalog.describe(item)}. "
+        "Say in one sentence how it suits your taste. Then answer Yes or No: would you watch it?"
+    )
+    return Chat(message, "Reason:")
+
+
+def verdict(deliberation: Chat, reason: str) -> list[Query]:
+    return [Query(deliberation, f"{reason}\nAnswer:", answer) for answer in (YES, NO)]
+
+
+def phrase_given_item(phrase: str, catalog: Catalog, item: int) -> list[Query]:
+    """Two ways to ask whether a phrase describes a film."""
+    year = "" if np.isnan(catalog.years[item]) else f" ({catalog.years[item]:.0f})"
+    card = f"Movie: {catalog.titles[item]}{year}\nGenres: {', '.join(catalog.genres_of(item))}\n"
+    return [Query(card, lead, f" {phrase}") for lead in ("Categories:", "This film belongs on a list of")]
+
+
+def item_given_phrase(phrase: str, catalog: Catalog, item: int) -> Query:
+    return Query(f"I love {phrase}, such as", "", f" {catalog.titles[item]}")
+
+
+# Text that is state: memories, reflections and the interview, composed from what happened.
+
+
+def fact(title: str, page: int, stars: int) -> str:
+    return f"Page {page} showed {title}, which I " + (f"watched and rated {stars} of 5." if stars else "skipped.")
+
+
+def feeling(title: str, cause: Cause | None, stars: int, like: str | None) -> str:
+    """`like` is the earlier film that made this one repetitive."""
+    if stars:
+        return f"I {_VERDICTS[stars - 1]} {title}."
+    if cause is Cause.REPETITIVE:
+        return f"{title} is too much like {like}." if like else f"I have seen {title} already."
+    return f"{title} is not to my taste." if cause else f"{title} could suit me, but not today."
+
+
+def reflection(valence: float, cause: str | None) -> str:
+    if cause is None:
+        return "The latest pages left me indifferent."
+    return f"I am {'satisfied' if valence > 0 else 'unsatisfied'} with the latest pages: {_GROUNDS[Cause(cause)]}."
+
+
+def interview(satisfaction: int, examples: dict[Cause, list[str]], left_because: Cause) -> str:
+    """`examples` holds titles for each cause, the weightiest cause first."""
+    sentences = [f"I give this visit {satisfaction} out of 10."]
+    for cause, titles in examples.items():
+        sentences.append(f"{_GROUNDS[cause][0].upper()}{_GROUNDS[cause][1:]}, such as {listed(titles)}.")
+    return " ".join([*sentences, f"I stopped because {_GROUNDS[left_because]}."])
+
+
+# Prompts for display text, which changes no outcome.
+
+
+def elaboration(catalog: Catalog, item: int, stars: int) -> Chat:
+    message = f"I watched {catalog.describe(item)} and rated it {stars} out of 5. Write my one-sentence review."
+    return Chat(message, f"I {_VERDICTS[stars - 1]} {catalog.titles[item]} because it was")
+
+
+def tone(review: str) -> list[Query]:
+    """The odds that a review is favourable, and that it is not."""
+    prefix = 'Review: "A dull mess." Sentiment: negative\nReview: "A real joy." Sentiment: positive\nReview:'
+    return [Query(prefix, f' "{review}" Sentiment:', answer) for answer in (" positive", " negative")]
+
+
+def question(who: Persona, memories: Sequence[str], asked: str) -> Chat:
+    return Chat(f"{_role(persona(who, None), memories)}\nAnswer briefly, from your notes alone: {asked}", "I")
+
+
+def _role(persona: str, memories: Sequence[str]) -> str:
+    notes = f"\nYour notes: {' '.join(memories)}" if memories else ""
+    return f"You are browsing a film site. In your own words: {persona}{notes}"

@@ -1,0 +1,1 @@
+"""Experiments that run policies in environments, and their results."""
