@@ -29,6 +29,10 @@ class Embedder:
         self._vectors.update(vectors)
         return np.array([vectors[text] for text in texts], np.float32).reshape(len(texts), self.dimension)
 
+    def forget(self) -> None:
+        """Drop every remembered vector."""
+        self._vectors.clear()
+
     @torch.inference_mode()
     def _encode(self, texts: list[str]) -> np.ndarray:
         inputs = self.tokenizer(

@@ -13,6 +13,7 @@ from recgym.utils.checks import InputError
 class Cause(StrEnum):
     ENJOYED = "enjoyed"
     OFF_TASTE = "off-taste"
+    UNINVITING = "uninviting"
     REPETITIVE = "repetitive"
     LOW_RATED = "low-rated"
     TIRED = "tired"
@@ -27,6 +28,7 @@ class Dynamics:
     satiation: tuple[float, float, float] = (0.9, 1.5, 2.2)  # log-odds lost to a near-identical film, by diversity
     star_values: tuple[float, ...] = (-1.0, -0.6, 0.0, 0.7, 1.0)  # the worth of a film rated 1 to 5
     off_taste_cost: float = 0.6
+    skip_cost: float = 0.2  # of a film that fits the user's taste and still does not tempt them
     repetition_cost: float = 0.8
     mood_rate: float = 0.6  # how far mood moves towards a page's mean worth
     mood_carry_over: float = 0.5  # the share of the last reflection that a next visit starts with
@@ -49,11 +51,13 @@ class Dynamics:
         share = min(persona.history_size / n_items, 0.5)
         return float(np.log(share / (1 - share)) + self.watch_bias)
 
-    def worth(self, cause: Cause | None, stars: int) -> float:
+    def worth(self, cause: Cause, stars: int) -> float:
         """What one slot adds to a page."""
         if stars:
             return self.star_values[stars - 1]
-        return {Cause.OFF_TASTE: -self.off_taste_cost, Cause.REPETITIVE: -self.repetition_cost, None: 0.0}[cause]
+        return -{Cause.OFF_TASTE: self.off_taste_cost, Cause.REPETITIVE: self.repetition_cost}.get(
+            cause, self.skip_cost
+        )
 
     def fatigue(self, persona: Persona, pages: int) -> float:
         """1 when patience is used up."""

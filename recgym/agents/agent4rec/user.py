@@ -114,15 +114,15 @@ class LLMUser:
             "leaves": leaves,
         }
 
-    def _cause(self, stars: int, fresh: bool, aligned: bool, sated: bool) -> Cause | None:
+    def _cause(self, stars: int, fresh: bool, aligned: bool, sated: bool) -> Cause:
         if stars:
             return Cause.LOW_RATED if self.dynamics.star_values[stars - 1] < 0 else Cause.ENJOYED
         if not fresh or sated:
             return Cause.REPETITIVE
-        return None if aligned else Cause.OFF_TASTE
+        return Cause.UNINVITING if aligned else Cause.OFF_TASTE
 
     def _vectors(self, items: Sequence[int] | np.ndarray) -> np.ndarray:
         return load_embedder().embed([self._catalog.describe(item) for item in items])
 
     def _recall(self, visit: Visit, item: int) -> list[str]:
-        return [record.text for record in visit.recall(self._vectors([item])[0], _RECALLED)]
+        return visit.recall(self._vectors([item])[0], _RECALLED)

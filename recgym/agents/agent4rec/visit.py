@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
     item: int
     stars: int  # 0 if not watched
-    cause: Cause | None
+    cause: Cause
     worth: float
     feeling: str
 
@@ -66,12 +66,12 @@ class Visit:
         sameness -= _FEELING_WEIGHT * sum(strength * record.valence for record, strength in feelings)
         return self._dynamics.satiation[self.persona.diversity] * sameness, facts[0].record.item if facts else None
 
-    def recall(self, cue: np.ndarray, count: int) -> list[Record]:
-        """The records of any kind that a vector brings to mind, strongest first."""
+    def recall(self, cue: np.ndarray, count: int) -> list[str]:
+        """The memories of any kind that a vector brings to mind, strongest first."""
         memories = self.memories
         stores = (memories.facts, memories.feelings, memories.reflections)
         found = [recollection for store in stores for recollection in store.recall(cue, memories.clock, count)]
-        return [record for record, _ in sorted(found, key=lambda recollection: -recollection.strength)[:count]]
+        return [record.text for record, _ in sorted(found, key=lambda recollection: -recollection.strength)[:count]]
 
     def turn_page(self, outcomes: list[Outcome], vectors: np.ndarray, last: bool) -> bool:
         """Remember a page, let it move the mood, and decide whether to leave. A visit that ends gets its interview."""
@@ -83,8 +83,25 @@ class Visit:
         if leaves or last or len(self.pages) % _REFLECT_EVERY == 0:
             self._reflect()
         if leaves or last:
-            self.interview = self._look_back(draw if leaves else None)
+            self.interview = self._interview(draw if leaves else None)
         return leaves
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for page in self.pages for outcome in page]
+
+    def look_back(self) -> tuple[int, dict[Cause, float], str]:
+        """The satisfaction so far, the points that each cause gave or took (largest first), and both in words."""
+        outcomes, titles = self.outcomes, self._catalog.titles
+        points: dict[Cause, float] = defaultdict(float)
+        examples: dict[Cause, list[str]] = defaultdict(list)
+        for outcome in sorted((outcome for outcome in outcomes if outcome.worth), key=lambda o: -abs(o.worth)):
+            points[outcome.cause] += self._dynamics.satisfaction_scale * outcome.worth / len(outcomes)
+            if len(examples[outcome.cause]) < _EXAMPLES and titles[outcome.item] not in examples[outcome.cause]:
+                examples[outcome.cause].append(titles[outcome.item])
+        points = dict(sorted(points.items(), key=lambda pair: -abs(pair[1])))
+        satisfaction = int(np.clip(round(self._dynamics.neutral_satisfaction + sum(points.values())), 1, 10))
+        return satisfaction, points, wording.review(satisfaction, {cause: examples[cause] for cause in points})
 
     def _remember(self, outcomes: list[Outcome], vectors: np.ndarray) -> None:
         memories, page, titles = self.memories, len(self.pages), self._catalog.titles
@@ -99,27 +116,13 @@ class Visit:
         text = wording.reflection(valence, cause)
         self.memories.reflections.write([Record(text, now, valence, cause)], load_embedder().embed([text]))
 
-    def _look_back(self, exit_draw: float | None) -> Interview:
-        dynamics, outcomes = self._dynamics, [outcome for page in self.pages for outcome in page]
-        by_cause: dict[Cause, list[Outcome]] = defaultdict(list)
-        for outcome in sorted(outcomes, key=lambda outcome: -abs(outcome.worth)):
-            if outcome.cause and outcome.worth:
-                by_cause[outcome.cause].append(outcome)
-        per_slot = dynamics.satisfaction_scale / len(outcomes)
-        points = {cause: per_slot * sum(outcome.worth for outcome in group) for cause, group in by_cause.items()}
-        causes = sorted(points, key=lambda cause: -abs(points[cause]))
-        satisfaction = int(np.clip(round(dynamics.neutral_satisfaction + sum(points.values())), 1, 10))
-
+    def _interview(self, exit_draw: float | None) -> Interview:
+        satisfaction, points, verdict = self.look_back()
         if exit_draw is None:
             left_because = Cause.LAST_PAGE
-        elif exit_draw < dynamics.exit_probability(self.persona, len(self.pages), mood=0.0):
+        elif exit_draw < self._dynamics.exit_probability(self.persona, len(self.pages), mood=0.0):
             left_because = Cause.TIRED  # with the same luck, a neutral mood would have left too
         else:
-            left_because = next((cause for cause in causes if points[cause] < 0), Cause.TIRED)
-
-        titles = self._catalog.titles
-        examples = {cause: list(dict.fromkeys(titles[o.item] for o in by_cause[cause]))[:_EXAMPLES] for cause in causes}
-        reasons = {cause.value: points[cause] for cause in causes}
-        return Interview(
-            satisfaction, reasons, left_because.value, wording.interview(satisfaction, examples, left_because)
-        )
+            left_because = next((cause for cause in points if points[cause] < 0), Cause.TIRED)
+        reasons = {cause.value: value for cause, value in points.items()}
+        return Interview(satisfaction, reasons, left_because.value, f"{verdict} {wording.farewell(left_because)}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from recgym.agents.agent4rec import wording
+from recgym.agents.agent4rec.dynamics import Cause
 from recgym.agents.agent4rec.visit import Visit
 from recgym.data import Catalog
 from recgym.llm import LanguageModel, load_embedder
@@ -12,6 +13,7 @@ from recgym.llm import LanguageModel, load_embedder
 _FEELING_TOKENS = 32
 _ANSWER_TOKENS = 64
 _RECALLED = 5
+_SAME_QUESTION = 0.55  # cosine similarity
 _SENTENCE = re.compile(r"\S.*?[.!?](?=\s|$)")
 _NAME = re.compile(r"""(?<=\s)["“‘'(*]*(?!I\b)[A-Z]|["“*]""")  # noqa: RUF001
 
@@ -28,27 +30,48 @@ class Voice:
         chats = [wording.elaboration(self._catalog, outcomes[slot].item, outcomes[slot].stars) for slot in slots]
         for slot, chat, reply in zip(slots, chats, self._llm.generate(chats, _FEELING_TOKENS), strict=True):
             for ending in self._safe_sentences(f"it was{reply}", [outcomes[slot].item])[:1]:
-                favourable, unfavourable = self._llm.score(wording.tone(ending))
-                if ending.startswith("it was") and (favourable > unfavourable) == (outcomes[slot].stars > 3):
+                if ending.startswith("it was") and self._agrees(ending, pleased=outcomes[slot].stars > 3):
                     feelings[slot] = chat.opening + ending.removeprefix("it was")
         return feelings
 
     def answer(self, visit: Visit, question: str) -> str:
-        """An answer from the memories that the question brings to mind; those themselves if the model strays."""
-        records = visit.recall(load_embedder().embed([question])[0], _RECALLED)
-        notes = [record.text for record in records] + ([visit.interview.text] if visit.interview else [])
-        chat = wording.question(visit.persona, notes, question)
+        """What the record says, if it covers the question. Otherwise the model's answer from the user's memories."""
+        if named := [o.feeling for o in visit.outcomes if _mention(self._catalog.titles[o.item]).search(question)]:
+            return " ".join(dict.fromkeys(named))
+        cue = load_embedder().embed([question])[0]
+        closeness = {topic: (load_embedder().embed(asked) @ cue).max() for topic, asked in wording.TOPICS.items()}
+        topic = max(closeness, key=closeness.__getitem__)
+        if closeness[topic] >= _SAME_QUESTION:
+            return self._record(visit, topic)
+        review = self._record(visit, "review")
+        chat = wording.question(visit.persona, [*visit.recall(cue, _RECALLED), review], question)
         reply = chat.opening + self._llm.generate([chat], _ANSWER_TOKENS)[0]
         # Given the title of a skipped film, small models claim to have watched it.
-        watched = [outcome.item for page in visit.pages for outcome in page if outcome.stars]
-        return " ".join(self._safe_sentences(reply, watched) or notes[:2]) or wording.persona(visit.persona, None)
+        answer = " ".join(self._safe_sentences(reply, [o.item for o in visit.outcomes if o.stars]))
+        return answer if answer and (not visit.pages or self._agrees(answer, visit.look_back()[0] > 5)) else review
+
+    def _record(self, visit: Visit, topic: str) -> str:
+        if topic == "taste" or not visit.pages:
+            return wording.persona(visit.persona, None)
+        ranked = sorted(visit.outcomes, key=lambda outcome: outcome.worth)
+        return {
+            "leaving": wording.farewell(Cause(visit.interview.left_because) if visit.interview else None),
+            "best": ranked[-1].feeling,
+            "worst": ranked[0].feeling,
+            "watched": wording.watched([(self._catalog.titles[o.item], o.stars) for o in visit.outcomes if o.stars]),
+            "review": visit.look_back()[2],
+        }[topic]
+
+    def _agrees(self, text: str, pleased: bool) -> bool:
+        favourable, unfavourable = self._llm.score(wording.tone(text))
+        return bool(favourable > unfavourable) == pleased
 
     def _safe_sentences(self, text: str, items: Iterable[int]) -> list[str]:
         """The complete sentences before the first one that names anything but genres and the given items."""
         names = sorted({*(self._catalog.titles[item] for item in items), *self._catalog.genre_names}, key=len)
         masked = text
         for name in reversed(names):
-            masked = re.sub(rf"[\"*]*(?<!\w){re.escape(name)}(?!\w)[\"*]*", lambda match: "x" * len(match[0]), masked)
+            masked = _mention(name).sub(lambda match: "x" * len(match[0]), masked)
         sentences = []
         for sentence in _SENTENCE.finditer(masked):
             if _NAME.search(sentence[0]) or re.split(r"\W", sentence[0])[0] in self._one_word_titles:
@@ -60,3 +83,7 @@ class Voice:
     def _one_word_titles(self) -> set[str]:
         """At the start of a sentence, a capital does not give these away."""
         return {title for title in self._catalog.titles if title.isalnum()} - {"I", "It"}
+
+
+def _mention(name: str) -> re.Pattern[str]:
+    return re.compile(rf'["*]*(?<!\w){re.escape(name)}(?!\w)["*]*')

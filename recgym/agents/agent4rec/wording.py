@@ -19,7 +19,8 @@ _VERDICTS = ("hated", "disliked", "was lukewarm about", "liked", "loved")
 _GROUNDS = {
     Cause.ENJOYED: "I found films that I enjoyed",
     Cause.OFF_TASTE: "I was shown films that are not to my taste",
-    Cause.REPETITIVE: "the recommendations were repetitive",
+    Cause.UNINVITING: "some films did not tempt me",
+    Cause.REPETITIVE: "some films felt repetitive",
     Cause.LOW_RATED: "I watched films that let me down",
     Cause.TIRED: "I got tired of browsing",
     Cause.LAST_PAGE: "there were no more pages",
@@ -88,13 +89,13 @@ def fact(title: str, page: int, stars: int) -> str:
     return f"Page {page} showed {title}, which I " + (f"watched and rated {stars} of 5." if stars else "skipped.")
 
 
-def feeling(title: str, cause: Cause | None, stars: int, like: str | None) -> str:
+def feeling(title: str, cause: Cause, stars: int, like: str | None) -> str:
     """`like` is the earlier film that made this one repetitive."""
     if stars:
         return f"I {_VERDICTS[stars - 1]} {title}."
     if cause is Cause.REPETITIVE:
         return f"{title} is too much like {like}." if like else f"I have seen {title} already."
-    return f"{title} is not to my taste." if cause else f"{title} could suit me, but not today."
+    return f"{title} is not to my taste." if cause is Cause.OFF_TASTE else f"{title} could suit me, but not today."
 
 
 def reflection(valence: float, cause: str | None) -> str:
@@ -103,12 +104,22 @@ def reflection(valence: float, cause: str | None) -> str:
     return f"I am {'satisfied' if valence > 0 else 'unsatisfied'} with the latest pages: {_GROUNDS[Cause(cause)]}."
 
 
-def interview(satisfaction: int, examples: dict[Cause, list[str]], left_because: Cause) -> str:
+def review(satisfaction: int, examples: dict[Cause, list[str]]) -> str:
     """`examples` holds titles for each cause, the weightiest cause first."""
     sentences = [f"I give this visit {satisfaction} out of 10."]
     for cause, titles in examples.items():
         sentences.append(f"{_GROUNDS[cause][0].upper()}{_GROUNDS[cause][1:]}, such as {listed(titles)}.")
-    return " ".join([*sentences, f"I stopped because {_GROUNDS[left_because]}."])
+    return " ".join(sentences)
+
+
+def farewell(cause: Cause | None) -> str:
+    return f"I stopped because {_GROUNDS[cause]}." if cause else "I am still browsing."
+
+
+def watched(films: Sequence[tuple[str, int]]) -> str:
+    """From titles and their stars."""
+    rated = [f"{title} ({stars} of 5)" for title, stars in films]
+    return f"I watched {listed(rated)}." if rated else "I watched nothing."
 
 
 # Prompts for display text, which changes no outcome.
@@ -123,6 +134,17 @@ def tone(review: str) -> list[Query]:
     """The odds that a review is favourable, and that it is not."""
     prefix = 'Review: "A dull mess." Sentiment: negative\nReview: "A real joy." Sentiment: positive\nReview:'
     return [Query(prefix, f' "{review}" Sentiment:', answer) for answer in (" positive", " negative")]
+
+
+# Questions that the record answers, by topic. Others go to the language model.
+TOPICS = {
+    "leaving": ("Why did you leave?", "What made you stop browsing or quit?"),
+    "best": ("What did you like best?", "Which film was your favourite?", "What did you enjoy most?"),
+    "worst": ("What did you like least?", "Which film was the worst?", "What did you dislike or hate?"),
+    "watched": ("What did you watch?", "Which films did you see, and how did you rate them?"),
+    "review": ("How satisfied are you?", "What did you think of the recommendations?", "What could we do better?"),
+    "taste": ("What kind of films do you like?", "What should we show you next?", "Tell me about yourself."),
+}
 
 
 def question(who: Persona, memories: Sequence[str], asked: str) -> Chat:

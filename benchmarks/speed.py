@@ -1,0 +1,116 @@
+"""Pages per second through each interface, beside generate-and-parse on the same model, in the same run.
+
+Visits are whole, and every repeat meets new users with the model's prefixes and scores forgotten.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+import gymnasium as gym
+import numpy as np
+import torch
+from common import ENV, arguments, interval, print_table
+from stable_baselines3 import PPO
+
+from recgym.envs.agent4rec import Agent4RecCore
+from recgym.experiments.evaluation import run_visits
+from recgym.llm import load_embedder, load_llm
+from recgym.llm.local import LocalModel
+from recgym.policies import RANKERS
+
+PROMPT_TOKENS, REPLY_TOKENS = 1250, 390  # the size of Agent4Rec's own page and exit prompts and their replies
+
+
+def generate_and_parse(llm: LocalModel) -> int:
+    """One page the paper's way. Its time depends on the numbers of tokens alone, and parsing is counted as free."""
+    llm.model.set_attn_implementation("sdpa")
+    prompt = torch.randint(100, 10_000, (1, PROMPT_TOKENS), device=llm.model.device)
+    llm.model.generate(
+        prompt,
+        attention_mask=torch.ones_like(prompt),
+        min_new_tokens=REPLY_TOKENS,
+        max_new_tokens=REPLY_TOKENS,
+        do_sample=False,
+    )
+    return 1
+
+
+def single_visits(env: gym.Env, users: np.ndarray) -> int:
+    pages = 0
+    for user in users:
+        env.reset(seed=0, options={"user": env.unwrapped.dataset.user_ids[user]})
+        terminated = False
+        while not terminated:
+            terminated = env.step(np.zeros(env.action_space.shape))[2]
+            pages += 1
+    return pages
+
+
+def seconds_for(*command: str) -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, *command], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = arguments(__doc__, users=64)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    llm, env = load_llm(options.llm), gym.make(ENV, llm=options.llm)
+    dataset = env.unwrapped.dataset
+    core = Agent4RecCore(options.users, data=dataset, llm=llm, action="slate")
+    rankers = {name: RANKERS[name]().fit(dataset.public) for name in ("sasrec", "random")}
+    single_visits(env, dataset.users("training")[:1])  # loads the embedder and warms up
+    newcomers = iter(dataset.users("evaluation")[::-1])
+
+    def new(count: int) -> np.ndarray:
+        return np.fromiter(newcomers, int, count)
+
+    def batched(name: str) -> int:
+        return sum(len(visit.infos) for visit in run_visits(core, rankers[name], new(options.users), 0, {}))
+
+    ways: dict[str, Callable[[], int]] = {
+        "Generate and parse, batch 1": lambda: generate_and_parse(llm),
+        f"`evaluate`, sasrec, {options.users} visits at once": lambda: batched("sasrec"),
+        f"`evaluate`, random, {options.users} visits at once": lambda: batched("random"),
+        "`gym.make`, zero action": lambda: single_visits(env, new(16)),
+        "`gym.make` under SB3's PPO": lambda: PPO("MultiInputPolicy", env, n_steps=64).learn(64).num_timesteps,
+    }
+    speeds, tokens = ({name: [] for name in ways} for _ in range(2))
+    for _ in range(options.repeats):
+        for name, run in ways.items():
+            llm.forget()
+            load_embedder().forget()
+            started, read = time.perf_counter(), llm.scorer.tokens_read
+            pages = run()
+            speeds[name].append(pages / (time.perf_counter() - started))
+            tokens[name].append((llm.scorer.tokens_read - read) / pages or PROMPT_TOKENS + REPLY_TOKENS)
+    baseline = np.array(next(iter(speeds.values())))
+    print_table(
+        ["Way", "Pages/s", "Times the baseline", "Tokens a page"],
+        [
+            [way, interval(speeds[way]), interval(speeds[way] / baseline, 0), f"{np.mean(tokens[way]):.0f}"]
+            for way in ways
+        ],
+    )
+    print(f"{llm.model.dtype}; peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB\n")
+
+    cli = ("-c", "from recgym.cli import main; main()")
+    command = [sys.executable, *cli, "evaluate", ENV, "-p", "sasrec", "--users", "8", "--llm", options.llm, "--json"]
+    runs = [json.loads(subprocess.run(command, check=True, capture_output=True).stdout) for _ in range(options.repeats)]
+    print(f"`recgym evaluate`, sasrec, 8 users: {interval(run['steps'] / run['seconds'] for run in runs)} pages/s\n")
+    starts = {
+        "`import recgym`": ("-c", "import recgym"),
+        "`recgym --help`": (*cli, "--help"),
+        "`gym.make`, models cached": ("-c", f"import gymnasium; gymnasium.make('recgym:{ENV}', llm={options.llm!r})"),
+    }
+    rows = [[name, interval((seconds_for(*way) for _ in range(options.repeats)), 2)] for name, way in starts.items()]
+    print_table(["In a new process", "Seconds"], rows)
+
+
+if __name__ == "__main__":
+    main()
