@@ -8,8 +8,8 @@ from recgym.agents.agent4rec.taste import Taste
 from recgym.agents.calibration import STARS, fit_logistic, log_odds
 from recgym.agents.grounding import Grounding
 from recgym.data import Dataset, load_dataset
-from recgym.experiments.estimates import statistic_of
 from recgym.llm import load_llm
+from recgym.utils.estimates import statistic_of
 
 RATIOS = (1, 3, 9)
 REAL, UNRATED = 10, 18  # enough for a list of 20 at every ratio

@@ -9,9 +9,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from recgym.agents.agent4rec.readouts import Offer
 from recgym.agents.agent4rec.taste import Judgement, Taste
-from recgym.experiments.estimates import mean_of
 from recgym.llm import DEFAULT_LLM
 from recgym.llm.local import LocalModel
+from recgym.utils.estimates import mean_of
 from recgym.utils.progress import progress
 
 ENV = "Agent4Rec-ML1M-v0"

@@ -27,8 +27,7 @@ def mean_alignment(core: Agent4RecCore, users: np.ndarray, items: np.ndarray, op
     lanes, means = np.arange(len(users)), []
     for page in items.reshape(-1, DESCRIBED):
         core.reset(lanes, [0] * len(users), [{"user": user, **options} for user in users])
-        infos = core.step(lanes, np.tile(page, (len(users), 1))).infos
-        means.append(np.mean([info["align_probability"] for info in infos], axis=0))
+        means.append(core.step(lanes, np.tile(page, (len(users), 1))).info["align_probability"].mean(axis=0))
     return np.concatenate(means)
 
 

@@ -8,12 +8,24 @@ import gymnasium
 if TYPE_CHECKING:
     from recgym.agents.agent4rec import Dynamics
     from recgym.data import Dataset
+    from recgym.envs.sb3 import make_sb3_env
     from recgym.experiments.evaluation import evaluate
+    from recgym.experiments.training import train
+    from recgym.policies.trained import load_policy
+    from recgym.utils.checks import InputError
 
-__all__ = ["Dataset", "Dynamics", "evaluate"]
+__all__ = ["Dataset", "Dynamics", "InputError", "evaluate", "load_policy", "make_sb3_env", "train"]
 
 # Public names load on first use, which keeps `import recgym` light.
-_HOMES = {"Dataset": "data", "Dynamics": "agents.agent4rec", "evaluate": "experiments.evaluation"}
+_HOMES = {
+    "Dataset": "data",
+    "Dynamics": "agents.agent4rec",
+    "InputError": "utils.checks",
+    "evaluate": "experiments.evaluation",
+    "load_policy": "policies.trained",
+    "make_sb3_env": "envs.sb3",
+    "train": "experiments.training",
+}
 
 ENVIRONMENTS = {
     "Agent4Rec-ML1M-v0": {"data": "ml-1m"},
@@ -22,7 +34,12 @@ ENVIRONMENTS = {
     "Agent4Rec-v0": {},
 }
 for _id, _kwargs in ENVIRONMENTS.items():
-    gymnasium.register(_id, entry_point="recgym.envs.agent4rec:Agent4RecEnv", kwargs=_kwargs)
+    gymnasium.register(
+        _id,
+        entry_point="recgym.envs.agent4rec:Agent4RecEnv",
+        vector_entry_point="recgym.envs.agent4rec:Agent4RecVectorEnv",
+        kwargs=_kwargs,
+    )
 
 
 def __getattr__(name: str) -> Any:

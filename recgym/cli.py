@@ -7,55 +7,83 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.console import Console
 
 import recgym
 from recgym.utils.checks import InputError
 
 app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
+Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
+Data = Annotated[Path | None, typer.Option(help="A MovieLens folder, for Agent4Rec-v0.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
 
 @app.command()
 def evaluate(
-    env_id: Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")],
+    env_id: EnvId,
     policy: Annotated[
         list[str] | None,
         typer.Option(
             "--policy",
             "-p",
-            help="random, pop, itemknn, mf, lightgcn, multvae, sasrec, or your own as module:name. Repeatable.",
+            help="random, pop, itemknn, mf, lightgcn, multvae, sasrec, sasrec-online, a trained policy's folder, "
+            "or your own as module:name. Repeatable.",
             show_default="random, pop, mf, sasrec",
         ),
     ] = None,
     users: Annotated[int | None, typer.Option(help="Users who visit each policy.", show_default="50")] = None,
     seed: Annotated[int, typer.Option(help="The users' luck.")] = 0,
-    llm: Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")] = None,
-    data: Annotated[Path | None, typer.Option(help="A MovieLens folder, for Agent4Rec-v0.")] = None,
-    setting: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
-    ] = None,
+    llm: Llm = None,
+    data: Data = None,
+    settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare recommenders on the same simulated users."""
-    given = {"policies": policy or None, "users": users, "seed": seed, "llm": llm, "data": data}
-    arguments: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    arguments |= dict(map(_setting, setting or []))
     sys.path.append(str(Path.cwd()))  # for module:name
-    with redirect_stdout(sys.stderr):  # a policy that prints must not spoil the result
-        result = recgym.evaluate(env_id, **arguments)
-    if as_json:
-        print(json.dumps(result.to_json()))
-    else:
-        from rich.console import Console
+    _run("evaluate", env_id, settings, as_json, policies=policy or None, users=users, seed=seed, llm=llm, data=data)
 
-        Console().print(result)
+
+@app.command()
+def train(
+    env_id: EnvId,
+    out: Annotated[Path, typer.Option(help="The policy's folder. A stopped run in it is resumed.")],
+    algo: Annotated[str, typer.Option(help="ppo, a2c, sac, td3 or dqn.")] = "ppo",
+    steps: Annotated[int | None, typer.Option(help="Pages to train for.", show_default="by algorithm")] = None,
+    llm_steps: Annotated[int, typer.Option(help="Pages to finish with on the LLM user.")] = 0,
+    users: Annotated[int | None, typer.Option(help="Users in the final evaluation.", show_default="50")] = None,
+    seed: Annotated[int, typer.Option(help="Of the network and the training visits.")] = 0,
+    llm: Llm = None,
+    data: Data = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a Stable-Baselines3 policy on the distilled user, and evaluate it on the LLM user."""
+    schedule = {"algo": algo, "steps": steps, "llm_steps": llm_steps, "seed": seed}
+    _run("train", env_id, settings, as_json, out=out, eval_users=users, llm=llm, data=data, **schedule)
 
 
 @app.command()
 def envs(as_json: AsJson = False) -> None:
     """List the environments."""
     print(json.dumps({"envs": list(recgym.ENVIRONMENTS)}) if as_json else "\n".join(recgym.ENVIRONMENTS))
+
+
+def _run(experiment: str, env_id: str, settings: list[str] | None, as_json: bool, **given: Any) -> None:
+    arguments = {name: value for name, value in given.items() if value is not None} | dict(
+        map(_setting, settings or [])
+    )
+    with redirect_stdout(sys.stderr):  # a policy that prints must not spoil the result
+        result = getattr(recgym, experiment)(env_id, **arguments)
+    if as_json:
+        print(json.dumps(result.to_json()))
+    else:
+        Console().print(result)
 
 
 def _setting(assignment: str) -> tuple[str, Any]:

@@ -55,3 +55,8 @@ def star_probabilities(weights: np.ndarray, terms: np.ndarray, deviations: np.nd
     cuts = weights[3] + np.concatenate([[0], np.cumsum(np.exp(weights[4:7]))])
     at_most = expit((cuts - location[:, None]) / deviations[:, None] ** weights[7])
     return np.diff(at_most, axis=1, prepend=0, append=1)
+
+
+def draw_stars(chances: np.ndarray, luck: np.ndarray) -> np.ndarray:
+    """1 to 5 stars for each uniform number in `luck`, from chances along the last axis."""
+    return 1 + (luck[..., None] >= chances.cumsum(axis=-1)[..., :-1]).sum(axis=-1)

@@ -112,4 +112,5 @@ def _some_years(years: np.ndarray) -> np.ndarray:
 
 def _closeness(years: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Roughly, the share of `others` that lie near each year."""
-    return np.exp(-np.abs(years[:, None] - others) / _ERA_YEARS).sum(axis=1) / max(len(others), 1) + 0.02
+    distinct, places = np.unique(years, return_inverse=True)
+    return np.exp(-np.abs(distinct[:, None] - others) / _ERA_YEARS).sum(axis=1)[places] / max(len(others), 1) + 0.02

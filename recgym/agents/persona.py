@@ -42,9 +42,9 @@ class Personas:
         errors = np.bincount(rated.users, (rated.ratings - rows.item_means[rated.items]) ** 2, rows.n_users)
         self.deviations = (errors + 1) / (rated.user_counts + 1)  # one prior rating, a star off
 
-        self._activity = _tiers(rows.user_counts, _ACTIVITY_CUTS)
+        self.activity = _tiers(rows.user_counts, _ACTIVITY_CUTS)
         self._conformity = 2 - _tiers(self.deviations, _DEVIATION_CUTS)
-        self._diversity = _tiers(_main_genre_counts(self._genre_counts), _DIVERSITY_CUTS)
+        self.diversity = _tiers(_main_genre_counts(self._genre_counts), _DIVERSITY_CUTS)
 
     def __getitem__(self, user: int) -> Persona:
         history, public = self._rows.history(user), self._dataset.public.history(user)
@@ -61,9 +61,9 @@ class Personas:
             mean_rating=float(ratings.mean()) if len(ratings) else self._rows.mean_rating,
             history_size=len(history.items) / sum(self._dataset.shares[:2]),
             deviation=float(self.deviations[user]),
-            activity=int(self._activity[user]),
+            activity=int(self.activity[user]),
             conformity=int(self._conformity[user]),
-            diversity=int(self._diversity[user]),
+            diversity=int(self.diversity[user]),
         )
 
     def genre_shares(self, user: int) -> np.ndarray:

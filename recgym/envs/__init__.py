@@ -1,1 +1,1 @@
-"""Spaces, observations and rewards. Each environment is a batched core with a thin Gymnasium view."""
+"""Spaces, observations and rewards. Each environment is a batched core with thin Gymnasium, vector and SB3 views."""

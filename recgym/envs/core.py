@@ -1,27 +1,54 @@
-"""What every environment family implements, once, for a batch of episodes, and the Gymnasium view of it."""
+"""What every environment family implements, once, for a batch of episodes."""
 
 import inspect
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+import faiss
 import gymnasium
 import numpy as np
+import torch
 from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from recgym.data import Dataset
 from recgym.utils.checks import InputError, one_of, whole_number
 
-Observations = dict[str, np.ndarray]  # the first axis runs over episodes
-Info = dict[str, Any]
+Batch = dict[str, np.ndarray]  # the first axis runs over episodes
+Info = dict[str, Any]  # one episode's
 MAX_SEED = 2**63 - 1
+MAX_LANES = 65_536
+
+
+def _use_one_thread() -> None:
+    torch.set_num_threads(1)
+    faiss.omp_set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked worker inherits OpenMP's thread pool without its threads, and would wait for them for ever.
+    os.register_at_fork(after_in_child=_use_one_thread)
+
+
+def rows(batch: Batch) -> list[Info]:
+    """A dict per episode, with Python's own scalars."""
+    columns = [values.tolist() if values.ndim == 1 else values for values in batch.values()]
+    return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 class Steps(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
-    infos: list[Info]
+    info: Batch
+    closing: Batch  # holds for the episodes that terminated only
+
+    def infos(self) -> list[Info]:
+        infos, ended = rows(self.info), np.flatnonzero(self.terminated)
+        for place, closing in zip(ended, rows({k: values[ended] for k, values in self.closing.items()}), strict=False):
+            infos[place] |= closing
+        return infos
 
 
 class Core(ABC):
@@ -32,7 +59,9 @@ class Core(ABC):
     action_space: spaces.Space
 
     def __init__(self, lanes: int) -> None:
-        self._seeds, self._episodes = np.zeros((2, lanes), np.int64)
+        self.lanes = np.arange(whole_number("the number of environments", lanes, 1, MAX_LANES))
+        self._seeds = np.random.default_rng().integers(MAX_SEED, size=lanes)
+        self._episodes = np.full(lanes, -1)
         self._running = np.zeros(lanes, bool)
 
     @classmethod
@@ -40,15 +69,20 @@ class Core(ABC):
         for name in settings:
             one_of("an argument of the environment", name, list(inspect.signature(cls).parameters)[1:])
 
-    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Sequence[Mapping[str, Any]]) -> list[Info]:
-        """Start an episode in each lane: the first of a seed, or for `None` the next of the lane's last seed."""
+    def reset(
+        self,
+        lanes: np.ndarray,
+        seeds: Sequence[int | None] = (),
+        options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> Batch:
+        """Start an episode in each lane: the first of a seed, or without one the next of the lane's last seed."""
         seed, episode = self._seeds[lanes], self._episodes[lanes] + 1
         for place, given in enumerate(seeds):
             if given is not None:
                 seed[place], episode[place] = whole_number("seed", given, 0, MAX_SEED), 0
-        infos = self._start(lanes, seed, episode, options)
+        info = self._start(lanes, seed, episode, options or [{}] * len(lanes))
         self._seeds[lanes], self._episodes[lanes], self._running[lanes] = seed, episode, True
-        return infos
+        return info
 
     def step(self, lanes: np.ndarray, actions: Any) -> Steps:
         """Act in each lane. A refused action changes nothing."""
@@ -59,7 +93,7 @@ class Core(ABC):
         return steps
 
     @abstractmethod
-    def observe(self, lanes: np.ndarray) -> Observations: ...
+    def observe(self, lanes: np.ndarray) -> Batch: ...
 
     @abstractmethod
     def transcript(self, infos: Sequence[Info]) -> str:
@@ -68,48 +102,10 @@ class Core(ABC):
     @abstractmethod
     def _start(
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
-    ) -> list[Info]: ...
+    ) -> Batch: ...
 
     @abstractmethod
     def _advance(self, lanes: np.ndarray, actions: Any) -> Steps: ...
-
-
-CoreType = TypeVar("CoreType", bound=Core)
-_LANE = np.array([0])
-
-
-class SingleEnv(gymnasium.Env, Generic[CoreType]):
-    """A core with one lane."""
-
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 1}  # type: ignore[misc]
-    core_class: type[CoreType]
-
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        self.render_mode = render_mode
-        self.core_class.check_names(settings)
-        self.core = self.core_class(1, **settings)
-        self.dataset = self.core.dataset
-        self.observation_space, self.action_space = self.core.observation_space, self.core.action_space
-        self._infos: list[Info] = []
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Info]:
-        super().reset(seed=seed)
-        if seed is None and not self._infos:
-            seed = int(self.np_random.integers(MAX_SEED))
-        (info,) = self.core.reset(_LANE, [seed], [options or {}])
-        self._infos = [dict(info)]
-        return self._observe(), info
-
-    def step(self, action: Any) -> tuple[Observations, float, bool, bool, Info]:
-        (reward,), (terminated,), (info,) = self.core.step(_LANE, [action])
-        self._infos.append(dict(info))
-        return self._observe(), float(reward), bool(terminated), False, info
-
-    def render(self) -> Any:
-        return self.core.transcript(self._infos) if self.render_mode == "ansi" else None
-
-    def _observe(self) -> Observations:
-        return {name: values[0] for name, values in self.core.observe(_LANE).items()}
 
 
 def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -121,14 +117,17 @@ def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str
     return env_class.core_class, spec.kwargs | dict(settings)
 
 
-def as_numbers(actions: Any, shape: tuple[int, ...], expected: str) -> np.ndarray:
-    """A batch of actions as finite floats of the given shape."""
+def as_numbers(actions: Any, shape: tuple[int, ...], low: float, high: float, whole: bool, what: str) -> np.ndarray:
+    """A batch of actions, checked. `what` says what one action is, less its range."""
+    expected = f"an action must be {what} from {low} to {high}"
     try:
         numbers = np.asarray(actions, np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"an action must be {expected}; {error}") from error
+        raise InputError(f"{expected}; {error}") from error
     if numbers.shape != shape:
-        raise InputError(f"an action must be {expected}; got shape {numbers.shape[1:]} for {len(numbers)} episode(s)")
-    if not np.isfinite(numbers).all():
-        raise InputError(f"an action must be {expected}; got NaN or infinity")
-    return numbers
+        raise InputError(f"{expected}, for each of {shape[0]} episode(s); got a batch of shape {numbers.shape}")
+    if np.isnan(numbers).any():
+        raise InputError(f"{expected}; got NaN")
+    if (wrong := (numbers < low) | (numbers > high) | (whole & (numbers != numbers.round()))).any():
+        raise InputError(f"{expected}; got {numbers[wrong][0]:g}")
+    return numbers.astype(np.int64 if whole else np.float32)

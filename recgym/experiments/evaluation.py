@@ -10,6 +10,7 @@ from scipy import sparse
 
 from recgym.data import Dataset, load_dataset
 from recgym.envs.agent4rec import Agent4RecCore
+from recgym.envs.agent4rec.base_ranker import BaseRanker
 from recgym.envs.core import MAX_SEED, Info, core_recipe
 from recgym.experiments.metrics import Episode, visit_metrics
 from recgym.experiments.results import Evaluation
@@ -17,7 +18,7 @@ from recgym.models import Ranker, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg
 from recgym.policies import InteractivePolicy, Policy, load_policies
 from recgym.policies.registry import PolicySpec
-from recgym.utils.checks import InputError, whole_number
+from recgym.utils.checks import InputError, one_of, whole_number
 from recgym.utils.progress import progress
 
 DEFAULT_POLICIES = ("random", "pop", "mf", "sasrec")
@@ -38,7 +39,7 @@ def evaluate(
 
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
-        policies: Built-in names, `module:name` paths, or objects; a dict gives them names.
+        policies: Built-in names, trained policies' folders, `module:name` paths, or objects; a dict gives them names.
         users: How many users visit each policy: 50 by default. Fewer users are always a subset of more.
         seed: The users' luck.
         options: `likes` and `dislikes` for every user.
@@ -52,15 +53,19 @@ def evaluate(
     if "action" in settings:
         raise InputError("evaluate sets action itself: rankers show slates, and other policies name their own")
     dataset = settings["data"] = load_dataset(settings.get("data"))
-    pool = dataset.users("evaluation")
-    chosen = pool[:DEFAULT_USERS] if users is None else pool[: whole_number("users", users, 1, len(pool))]
+    chosen = evaluation_users(dataset, users)
+    for name in options or {}:
+        one_of("an option", name, ("likes", "dislikes"))
 
-    modes = {
-        name: policy.action if isinstance(policy, InteractivePolicy) else "slate" for name, policy in named.items()
-    }
-    cores = {mode: core_class(batch_size, action=mode, **settings) for mode in set(modes.values())}
-    any_core = next(iter(cores.values()))
-    dataset = any_core.dataset
+    slate_core = core_class(batch_size, action="slate", **settings)
+    dataset, user = slate_core.dataset, slate_core.user_model
+    notes = [note for name, policy in named.items() for note in _notes(name, policy, slate_core)]
+    notes += [user.note] if hasattr(user, "note") else []
+    cores = dict.fromkeys(named, slate_core)
+    for name, policy in named.items():
+        if isinstance(policy, InteractivePolicy) and policy.action != "slate":
+            own = {"action": policy.action, "user_model": user, "base": _own_base(policy)}
+            cores[name] = core_class(batch_size, **settings | own)
     for policy in named.values():
         if hasattr(policy, "fit"):
             policy.fit(dataset.public.select(np.ones(len(dataset.public), bool)))  # a copy, safe from changes
@@ -72,7 +77,7 @@ def evaluate(
         for start in range(0, len(chosen), batch_size):
             batch = chosen[start : start + batch_size]
             for name, policy in named.items():
-                episodes[name] += run_visits(cores[modes[name]], policy, batch, seed, options or {})
+                episodes[name] += run_visits(cores[name], policy, batch, seed, options or {})
                 advance(len(batch))
     seconds = time.perf_counter() - started
 
@@ -81,11 +86,17 @@ def evaluate(
         seed=seed,
         per_user={name: _per_user(named[name], episodes[name], dataset, chosen) for name in named},
         exposure={name: _exposure(episodes[name], len(dataset.item_ids)) for name in named},
-        unchecked=tuple(name for name, policy in named.items() if not hasattr(policy, "fit")),
+        unchecked=tuple(name for name, policy in named.items() if not _checked(policy)),
+        notes=tuple(notes),
         steps=sum(len(episode.infos) for visits in episodes.values() for episode in visits),
         seconds=seconds,
-        fingerprint=getattr(any_core.user_model, "fingerprint", None),
+        fingerprint=getattr(user, "fingerprint", None),
     )
+
+
+def evaluation_users(dataset: Dataset, count: int | None) -> np.ndarray:
+    pool = dataset.users("evaluation")
+    return pool[: DEFAULT_USERS if count is None else whole_number("the number of users", count, 1, len(pool))]
 
 
 def run_visits(
@@ -106,10 +117,35 @@ def run_visits(
             actions = ranking[lanes[:, None], slots % ranking.shape[1]]
         steps = core.step(lanes, actions)
         returns[lanes] += steps.rewards
-        for lane, info in zip(lanes, steps.infos, strict=True):
+        for lane, info in zip(lanes, steps.infos(), strict=True):
             infos[lane].append(info)
         lanes = lanes[~steps.terminated]
     return [Episode(*visit) for visit in zip(infos, returns, strict=True)]
+
+
+def _own_base(policy: Policy) -> BaseRanker | None:
+    """The base ranker that a trained policy carries."""
+    base = getattr(policy, "base", None)
+    return base if isinstance(base, BaseRanker) else None
+
+
+def _checked(policy: Policy) -> bool:
+    """Whether recgym chose the rows that a policy learned from."""
+    return hasattr(policy, "fit") or _own_base(policy) is not None
+
+
+def _notes(name: str, policy: Any, core: Agent4RecCore) -> list[str]:
+    """What a reader of the results must know about a policy. A trained one that cannot run here is refused."""
+    if _own_base(policy) is None:
+        return [] if _checked(policy) else [f"{name} has no fit(public), so it is unchecked for leaks."]
+    if policy.item_ids != core.dataset.item_ids.tolist():
+        raise InputError(f"{name} was trained on another catalogue, that of {policy.training['env']}")
+    if (policy.pages, policy.page_size) != (core.board.pages, core.board.page_size):
+        raise InputError(f"{name} needs the settings pages={policy.pages} and page_size={policy.page_size}")
+    user = getattr(core.user_model, "teacher", core.user_model)
+    if policy.training["simulator"] == getattr(user, "fingerprint", None):
+        return []
+    return [f"{name} was trained on a different simulator: the data, split, language model, dtype or dynamics differ."]
 
 
 def _per_user(policy: Policy, episodes: list[Episode], dataset: Dataset, users: np.ndarray) -> pd.DataFrame:

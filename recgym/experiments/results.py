@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 from scipy import sparse
 
-from recgym.experiments.estimates import Estimate, mean_of, statistic_of
 from recgym.experiments.metrics import EXPOSURE_METRICS
 from recgym.utils.checks import one_of
+from recgym.utils.estimates import Estimate, mean_of, statistic_of
 
 _COLUMNS = 4  # policies side by side; this many fit 80 characters
 
@@ -27,6 +27,7 @@ class Evaluation:
     per_user: dict[str, pd.DataFrame]  # per policy: a row per user id, a column per metric
     exposure: dict[str, sparse.csr_array]  # per policy: users x items, how often shown
     unchecked: tuple[str, ...]  # policies without `fit`, which may have been trained on any rows
+    notes: tuple[str, ...]
     steps: int
     seconds: float  # of simulation, without loading and training
     fingerprint: str | None  # of the data, split, models and prompts behind the simulated user
@@ -56,6 +57,7 @@ class Evaluation:
             "baseline": self.best,
             "differences": plain(self._differences),
             "unchecked_for_leaks": list(self.unchecked),
+            "notes": list(self.notes),
             "steps": self.steps,
             "seconds": self.seconds,
             "fingerprint": self.fingerprint,
@@ -68,7 +70,7 @@ class Evaluation:
         if self._differences:
             parts += [Text(f"Paired differences from {self.best} (* excludes zero)", "bold")]
             parts += _tables(self._differences, signed=True)
-        parts += [Text(f"{name} has no fit(public), so it is unchecked for leaks.") for name in self.unchecked]
+        parts += map(Text, self.notes)
         return Group(*parts, Text(f"{self.steps:,} pages in {self.seconds:.1f} s"))
 
     def __repr__(self) -> str:

@@ -4,13 +4,17 @@ import os
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
+from recgym.data import Catalog
 from recgym.llm.base import LanguageModel
 from recgym.llm.embedding import Embedder
 from recgym.llm.local import LocalModel
+from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError, one_of
+from recgym.utils.progress import say
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,9 +36,19 @@ def load_embedder() -> Embedder:
     return Embedder(*_pretrained(AutoModel, EMBEDDER, _device(None), torch.float32))
 
 
+def title_vectors(catalog: Catalog) -> np.ndarray:
+    """The sentence vector of every item's title and genres."""
+
+    def embed() -> Arrays:
+        say(f"Embedding {len(catalog):,} titles")
+        return {"vectors": load_embedder().embed([catalog.describe(item) for item in range(len(catalog))])}
+
+    return cached("titles", fingerprint(EMBEDDER, catalog.fingerprint), embed)["vectors"]
+
+
 @cache
 def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
-    return LocalModel(*_pretrained(AutoModelForCausalLM, name, device, dtype))
+    return LocalModel(*_pretrained(AutoModelForCausalLM, name, device, dtype), owns=True)
 
 
 def _pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:

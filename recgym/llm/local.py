@@ -10,6 +10,7 @@ import torch
 from cachetools import LRUCache
 
 from recgym.llm.base import Chat, Query
+from recgym.llm.onednn import prepare_linear_layers
 from recgym.llm.scoring import Branch, PackedScorer, Prefix, SeparateScorer, best_scorer
 from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
 from recgym.utils.cache import fingerprint
@@ -19,11 +20,15 @@ _GENERATION_BATCH = 16
 
 
 class LocalModel:
-    """A `LanguageModel` made of a loaded transformers model and its tokenizer."""
+    """A `LanguageModel` made of a loaded transformers model and its tokenizer.
+
+    If it `owns` the model, it may change the model's layers for speed.
+    """
 
     offers = frozenset({"likelihood", "odds", "generation"})
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, owns: bool = False) -> None:
+        self._unprepared = owns
         self.model, self.tokenizer = model.eval(), tokenizer
         window = getattr(model.config.get_text_config(), "max_position_embeddings", MAX_PREFIX_TOKENS)
         self.encoder = Encoder(tokenizer, window)
@@ -33,9 +38,10 @@ class LocalModel:
 
     @cached_property
     def scorer(self) -> PackedScorer | SeparateScorer:
+        self._ready()
         with torch.inference_mode():
             scorer = best_scorer(self.model)
-        self._use_own_attention()
+        self._ready()
         return scorer
 
     @torch.inference_mode()
@@ -58,7 +64,7 @@ class LocalModel:
 
     @torch.inference_mode()
     def generate(self, chats: Sequence[Chat], max_tokens: int) -> list[str]:
-        self._use_own_attention()
+        self._ready()
         padding = self.tokenizer.eos_token_id
         replies = []
         for start in range(0, len(chats), _GENERATION_BATCH):
@@ -83,7 +89,11 @@ class LocalModel:
         if isinstance(self.scorer, PackedScorer):
             self.scorer.pasts.clear()
 
-    def _use_own_attention(self) -> None:
+    def _ready(self) -> None:
+        """Make the model ready for ordinary passes."""
+        if self._unprepared:
+            prepare_linear_layers(self.model)
+            self._unprepared = False
         if self.model.config._attn_implementation != self._own_attention:
             self.model.set_attn_implementation(self._own_attention)
 

@@ -1,6 +1,5 @@
 """The one trainer: Adam with cosine decay, early stopping on held-out NDCG, and cached weights."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from torch import nn
 from recgym.data import History, Interactions
 from recgym.models.base import Scorer, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg
+from recgym.models.weights import load_weights, own_random_state, weights_of
 from recgym.utils import chance
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.progress import progress
@@ -43,13 +43,14 @@ class NeuralScorer(Scorer):
     def _scores(self, histories: Sequence[History]) -> torch.Tensor: ...
 
     def fit(self, rows: Interactions) -> Self:
-        with torch.random.fork_rng():  # the caller's random state is left as it was
-            torch.manual_seed(self.seed)
+        self.fingerprint = fingerprint(self, rows.fingerprint)
+        return self.restore(rows, cached(type(self).__name__.lower(), self.fingerprint, lambda: self._train(rows)))
+
+    def restore(self, rows: Interactions, weights: Arrays) -> Self:
+        """Take trained weights. Of `rows`, only the numbers of users and items and the kind of split matter."""
+        with own_random_state(self.seed):
             self._rows, self.network = rows, self._build(rows)
-            self.fingerprint = fingerprint(self, rows.fingerprint)
-            weights = cached(type(self).__name__.lower(), self.fingerprint, lambda: self._train(rows))
-        self.network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        self.network.cpu().eval().requires_grad_(False)
+        load_weights(self.network, weights)
         return self
 
     @torch.no_grad()
@@ -59,8 +60,12 @@ class NeuralScorer(Scorer):
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=next(self.network.parameters()).device)
 
-    @torch.enable_grad()
     def _train(self, rows: Interactions) -> Arrays:
+        with own_random_state(self.seed), torch.enable_grad():
+            self._rows, self.network = rows, self._build(rows)
+            return self._descend(rows)
+
+    def _descend(self, rows: Interactions) -> Arrays:
         users = chance.shuffled(np.flatnonzero(rows.user_counts * _VALIDATION_SHARE >= 1), "validation users")
         users = users[: min(_VALIDATION_USERS, rows.n_users // 3)]
         fitted, held_out = rows.hold_out(users, _VALIDATION_SHARE, "validation")
@@ -68,7 +73,7 @@ class NeuralScorer(Scorer):
         optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, self.epochs)
         rng = np.random.default_rng(self.seed)
-        best, best_ndcg, stale = self.network.state_dict(), -1.0, 0  # with nobody to validate on, the last weights
+        best, best_ndcg, stale = None, -1.0, 0
         with progress(f"Training {type(self).__name__} on {len(rows):,} interactions", self.epochs) as advance:
             for epochs_left in reversed(range(self.epochs)):
                 self.network.train()
@@ -83,10 +88,10 @@ class NeuralScorer(Scorer):
                 self.network.eval()
                 ndcg = recall_and_ndcg(top_items(self, fitted, users, CUTOFF), users, held_out)[1].mean()
                 if ndcg > best_ndcg:
-                    best, best_ndcg, stale = copy.deepcopy(self.network.state_dict()), ndcg, 0
+                    best, best_ndcg, stale = weights_of(self.network), ndcg, 0
                 elif (stale := stale + 1) == _PATIENCE:
                     break
-        return {name: tensor.cpu().numpy() for name, tensor in best.items()}
+        return best or weights_of(self.network)  # with nobody to validate on, the last weights
 
 
 def batches(count: int, size: int, rng: np.random.Generator, at_least: int = 8) -> list[np.ndarray]:

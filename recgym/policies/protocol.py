@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from recgym.envs.core import Observations
+from recgym.envs.core import Batch
 from recgym.models import Ranker
 
 
@@ -13,7 +13,7 @@ from recgym.models import Ranker
 class InteractivePolicy(Protocol):
     action: str  # the environment's `action` setting that it acts in
 
-    def act(self, observations: Observations, words: Sequence[str]) -> np.ndarray:
+    def act(self, observations: Batch, words: Sequence[str]) -> np.ndarray:
         """An action per episode. `words` is what each user last said to the recommender, if anything."""
 
 

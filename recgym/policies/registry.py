@@ -1,10 +1,13 @@
 """Policies by name."""
 
+import os
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from recgym.models import MF, ItemKNN, LightGCN, MultVAE, Popularity, RandomScores, Ranker, SASRec
+from recgym.policies.online import OnlineSASRec
 from recgym.policies.protocol import InteractivePolicy, Policy
 from recgym.utils.checks import InputError, one_of
 
@@ -17,14 +20,15 @@ RANKERS: dict[str, Callable[[], Ranker]] = {
     "multvae": MultVAE,
     "sasrec": SASRec,
 }
-PolicySpec = str | Policy | Callable[[], Policy]
+BUILT_IN: dict[str, Callable[[], Policy]] = {**RANKERS, "sasrec-online": OnlineSASRec}
+PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy]
 
 
 def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]) -> dict[str, Policy]:
-    """Named policies from built-in names, `module:name` paths, classes or objects; a mapping gives the names."""
+    """Named policies from built-in names, folders, `module:name` paths, classes or objects, or a mapping to those."""
     if not isinstance(specs, Mapping):
         listed: list[Any] = list(specs) if isinstance(specs, list | tuple) else [specs]
-        names = [spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__) for spec in listed]
+        names = [str(spec) if isinstance(spec, str | os.PathLike) else name_of(spec) for spec in listed]
         if len(set(names)) < len(names):
             raise InputError(f"two policies have the same name in {names}; list each once, or name them in a dict")
         specs = dict(zip(names, listed, strict=True))
@@ -33,14 +37,22 @@ def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, Policy
     return {name: _load(name, spec) for name, spec in specs.items()}
 
 
+def name_of(thing: object) -> str:
+    return getattr(thing, "__name__", type(thing).__name__)
+
+
 def _load(name: str, spec: object) -> Policy:
+    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in BUILT_IN and Path(spec).is_dir()):
+        from recgym.policies.trained import load_policy  # Stable-Baselines3 is slow to import
+
+        return load_policy(spec)
     if isinstance(spec, str) and ":" in spec:
         try:
             spec = pkgutil.resolve_name(spec)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"could not load the policy {spec!r}: {error}") from error
     elif isinstance(spec, str):
-        spec = RANKERS[one_of("a policy that is no module:name", spec, RANKERS)]
+        spec = BUILT_IN[one_of("a policy that is no folder or module:name", spec, BUILT_IN)]
     if isinstance(spec, type) or (callable(spec) and not isinstance(spec, Ranker | InteractivePolicy)):
         try:
             spec = spec()

@@ -1,1 +1,1 @@
-"""Small tools that every layer uses: caching, keyed chance, argument checks and progress."""
+"""Small tools that every layer uses: caching, keyed chance, argument checks, intervals and progress."""

@@ -12,6 +12,7 @@ from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from recgym.utils.files import write_whole
 from recgym.utils.progress import say
 
 Arrays = dict[str, np.ndarray]
@@ -45,9 +46,7 @@ def cached(name: str, key: str, build: Callable[[], Arrays]) -> Arrays:
         with suppress(FileNotFoundError, SafetensorError):
             return load(path.read_bytes())
         content = save({label: np.asarray(array, order="C") for label, array in build().items()})
-        draft = path.with_suffix(".draft")
-        draft.write_bytes(content)
-        draft.replace(path)
+        write_whole(path, content)
         return load(content)
     finally:
         lock.release()

@@ -1,7 +1,7 @@
 """What passes between the environment and a user model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -26,33 +26,18 @@ class Pages:
     items: np.ndarray  # visits x slots
     fresh: np.ndarray  # false for an item that the user has watched or was shown earlier in this visit
     last: np.ndarray  # per visit: whether no page follows
-
-
-@dataclass(frozen=True)
-class Interview:
-    satisfaction: int  # 1 to 10
-    reasons: dict[str, float]  # the points that each cause added or took away, largest effect first
-    left_because: str  # a cause, "tired" or "last page"
-    text: str
+    earlier_items: np.ndarray  # visits x pages x slots; -1 on pages not yet shown
+    earlier_ratings: np.ndarray
 
 
 @dataclass(frozen=True)
 class Reactions:
-    """Arrays of visits x slots, then values per visit."""
+    """The first axis of every array runs over the visits."""
 
-    align_probability: np.ndarray
-    aligned: np.ndarray
-    watch_probability: np.ndarray
-    watched: np.ndarray
-    expected_ratings: np.ndarray
-    ratings: np.ndarray  # 1 to 5; 0 if not watched
-    sasrec: np.ndarray  # `align_probability` by the reward model alone
-    feelings: Sequence[tuple[str, ...]]
-    deliberations: Sequence[tuple[str, ...]]  # reasons written before deciding; empty text if none were
-    mood: np.ndarray
-    fatigue: np.ndarray
+    ratings: np.ndarray  # per slot: 1 to 5, or 0 if not watched
     leaves: np.ndarray
-    interviews: Sequence[Interview | None]  # for each visit that ends
+    details: dict[str, np.ndarray] = field(default_factory=dict)  # for the step's info
+    closing: dict[str, np.ndarray] = field(default_factory=dict)  # for the info of a visit's last step only
 
 
 @runtime_checkable

@@ -14,9 +14,9 @@ from recgym.agents.agent4rec.phrases import Phrases
 from recgym.agents.agent4rec.protocol import Arrival, Pages, Reactions
 from recgym.agents.agent4rec.readouts import Offer, Readout
 from recgym.agents.agent4rec.taste import Taste
-from recgym.agents.agent4rec.visit import Outcome, Visit
+from recgym.agents.agent4rec.visit import Interview, Outcome, Visit
 from recgym.agents.agent4rec.voice import Voice
-from recgym.agents.calibration import STARS
+from recgym.agents.calibration import STARS, draw_stars
 from recgym.agents.grounding import Grounding
 from recgym.data import Dataset
 from recgym.llm import EMBEDDER, LanguageModel, load_embedder
@@ -59,14 +59,15 @@ class LLMUser:
             self._browse(*page)
             for page in zip(visits, pages.items, pages.fresh, pages.last, taste, vectors, strict=True)
         ]
-        columns: dict[str, Any] = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-        return Reactions(
-            **columns,
-            sasrec=expit(judged.log_only).reshape(shape),
-            feelings=[tuple(outcome.feeling for outcome in visit.pages[-1]) for visit in visits],
-            deliberations=list(map(tuple, np.array(judged.reasons, object).reshape(shape))),
-            interviews=[visit.interview for visit in visits],
-        )
+        details = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        details["sasrec"] = expit(judged.log_only).reshape(shape)
+        details["feelings"] = np.array([[outcome.feeling for outcome in visit.pages[-1]] for visit in visits], object)
+        if "generation" in self.taste.readout.needs:
+            details["deliberations"] = np.array(judged.reasons, object).reshape(shape)
+        interviews = zip(*(visit.interview or Interview(0, {}, "", "") for visit in visits), strict=True)
+        closing = {name: np.array(column, object) for name, column in zip(Interview._fields, interviews, strict=True)}
+        closing["satisfaction"] = closing["satisfaction"].astype(np.int64)
+        return Reactions(details.pop("ratings"), details.pop("leaves"), details, closing)
 
     def _browse(
         self,
@@ -93,7 +94,7 @@ class LLMUser:
         sated = ~watched & (draws < willing * expit(appetite))  # with the same luck, a fresh mind would have watched
 
         chances = self.grounding.stars(persona, items, _PHRASE_STARS * (liked - disliked), match=self.grounded)
-        ratings = watched * (1 + (visit.luck("stars", items)[:, None] >= chances.cumsum(axis=1)[:, :-1]).sum(axis=1))
+        ratings = watched * draw_stars(chances, visit.luck("stars", items))
 
         outcomes, titles = [], self._catalog.titles
         for slot, (item, stars) in enumerate(zip(items.tolist(), ratings.tolist(), strict=True)):
@@ -106,11 +107,12 @@ class LLMUser:
             "align_probability": align_probability,
             "aligned": aligned,
             "watch_probability": watch_probability,
-            "watched": watched,
+            "rating_probabilities": chances,
             "expected_ratings": chances @ STARS,
             "ratings": ratings,
             "mood": visit.mood,
             "fatigue": dynamics.fatigue(persona, len(visit.pages)),
+            "exit_probability": dynamics.exit_probability(persona, len(visit.pages), visit.mood),
             "leaves": leaves,
         }
 

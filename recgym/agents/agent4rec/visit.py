@@ -8,14 +8,14 @@ import numpy as np
 
 from recgym.agents.agent4rec import wording
 from recgym.agents.agent4rec.dynamics import Cause, Dynamics
-from recgym.agents.agent4rec.protocol import Arrival, Interview
+from recgym.agents.agent4rec.protocol import Arrival
 from recgym.agents.persona import Persona
 from recgym.data import Catalog
 from recgym.llm import load_embedder
 from recgym.memory import Memory, Record
 from recgym.utils import chance
 
-_ALIKE = (0.55, 0.85)  # cosine similarities: films of a kind begin at the first, sequels at the second
+ALIKE = (0.55, 0.85)  # cosine similarities: films of a kind begin at the first, sequels at the second
 _FEELING_WEIGHT = 0.4  # having loved a film offsets this much of the satiation that it causes; having hated it adds
 _REFLECT_EVERY = 2  # pages
 _EXAMPLES = 2  # titles per cause in an interview
@@ -29,6 +29,13 @@ class Outcome(NamedTuple):
     cause: Cause
     worth: float
     feeling: str
+
+
+class Interview(NamedTuple):
+    satisfaction: int  # 1 to 10
+    reasons: dict[str, float]  # the points that each cause added or took away, largest effect first
+    left_because: str  # a cause, "tired" or "last page"
+    interview: str
 
 
 @dataclass
@@ -60,8 +67,8 @@ class Visit:
     def satiation(self, vector: np.ndarray) -> tuple[float, int | None]:
         """The log-odds of watching a film that are lost to like films remembered, and the likest of them."""
         memories = self.memories
-        facts = memories.facts.recall(vector, memories.clock, relevance=_ALIKE)
-        feelings = memories.feelings.recall(vector, memories.clock, relevance=_ALIKE)
+        facts = memories.facts.recall(vector, memories.clock, relevance=ALIKE)
+        feelings = memories.feelings.recall(vector, memories.clock, relevance=ALIKE)
         sameness = sum(strength for _, strength in facts)
         sameness -= _FEELING_WEIGHT * sum(strength * record.valence for record, strength in feelings)
         return self._dynamics.satiation[self.persona.diversity] * sameness, facts[0].record.item if facts else None

@@ -1,80 +1,201 @@
-"""Ways to turn an action into a page of items."""
+"""Ways to turn an action into a page of items. Each may add to the board's observations what it takes to act."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
+import faiss
 import numpy as np
 from gymnasium import spaces
 
+from recgym.data import Interactions
+from recgym.envs.agent4rec.base_ranker import HISTORY_SIGNALS, BaseRanker, standardised
 from recgym.envs.agent4rec.board import EMPTY, Board
-from recgym.envs.core import as_numbers
-from recgym.models import SASRec
-from recgym.utils.checks import InputError
+from recgym.envs.core import Batch, as_numbers
+from recgym.utils.cache import fingerprint
+from recgym.utils.per_user import PerUser
 
-SIGNALS = ("popularity", "mean rating", "like the history", "like the watched", "like the skipped")
-_SHORTLIST = 100  # items beyond those that a whole visit shows
+SIGNALS = (*HISTORY_SIGNALS, "like the watched", "like the skipped", "looks like the shown")
+_SHORTLIST = 80  # items beyond those that a whole visit shows
+_CHOICE_WEIGHT = 0.5
+_MAX_OBSERVED_HISTORY = 1000
 
 
-class Slate:
+class Actions(ABC):
+    space: spaces.Space
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+
+    @property
+    def observation_space(self) -> spaces.Dict:
+        return spaces.Dict(self.board.spaces())
+
+    def observe(self, lanes: np.ndarray) -> Batch:
+        return self.board.observe(lanes)
+
+    def start(self, lanes: np.ndarray) -> None:  # noqa: B027
+        """Prepare for the visits that have just begun on the board."""
+
+    @abstractmethod
+    def pages(self, lanes: np.ndarray, actions: Any) -> np.ndarray:
+        """Lanes x slots. It changes nothing."""
+
+
+class Slate(Actions):
     """The action is the page: an item index per slot."""
 
     def __init__(self, board: Board) -> None:
-        self._board = board
-        self.space: spaces.Space = spaces.MultiDiscrete([board.public.n_items] * board.page_size)
+        super().__init__(board)
+        self.space = spaces.MultiDiscrete([board.n_items] * board.page_size)
+        self._widths = {
+            "history": min(board.facts.longest_history, _MAX_OBSERVED_HISTORY),
+            "shown": board.pages * board.page_size,
+        }
 
-    def start(self, lanes: np.ndarray) -> None:
-        """Prepare for the visits that have just begun on the board."""
+    @property
+    def observation_space(self) -> spaces.Dict:
+        last = self.board.n_items - 1
+        indices = {name: spaces.Box(EMPTY, last, (width,), np.int64) for name, width in self._widths.items()}
+        return spaces.Dict(self.board.spaces() | indices)
 
-    def pages(self, lanes: np.ndarray, actions: Any) -> np.ndarray:
-        size, n_items = self._board.page_size, self._board.public.n_items
-        expected = f"{size} item indices from 0 to {n_items - 1}"
-        items = as_numbers(actions, (len(lanes), size), expected)
-        if (wrong := (items < 0) | (items >= n_items) | (items % 1 != 0)).any():
-            raise InputError(f"an action must be {expected}; got {items[wrong][0]:g}")
-        return items.astype(np.int64)
-
-
-class Steer:
-    """The action weighs `SIGNALS` against a SASRec ranker's score, over its shortlist. Zero is that ranker's page."""
-
-    def __init__(self, board: Board) -> None:
-        self._board, public = board, board.public
-        self.space: spaces.Space = spaces.Box(-1, 1, (len(SIGNALS),))
-        self._ranker = SASRec().fit(public)
-        # A last row of zeros, which EMPTY indexes, stands for no item.
-        self._vectors = np.pad(self._ranker.item_vectors, ((0, 1), (0, 0)))
-        size = min(_SHORTLIST + board.pages * board.page_size, public.n_items)
-        self._shortlists = np.zeros((len(board.users), size), np.int64)
-        self._scores = np.zeros((len(board.users), size))
-        self._fixed_signals = np.zeros((len(board.users), 3, size))
-
-    def start(self, lanes: np.ndarray) -> None:
-        board, public = self._board, self._board.public
-        histories = [public.history(user) for user in board.users[lanes]]
-        for lane, history, scores in zip(lanes, histories, self._ranker.score_all(histories), strict=True):
-            seen = np.isin(np.arange(public.n_items), board.seen[lane])
-            items = self._shortlists[lane] = np.lexsort((-scores, seen))[: self._shortlists.shape[1]]
-            self._scores[lane] = np.where(seen[items], -np.inf, _standardised(scores[items]))
-            likeness = self._vectors[items] @ self._vectors[history.items].mean(axis=0)
-            signals = [np.log1p(public.item_counts[items]), public.item_means[items], likeness]
-            self._fixed_signals[lane] = _standardised(np.array(signals))
+    def observe(self, lanes: np.ndarray) -> Batch:
+        history = np.full((len(lanes), self._widths["history"]), EMPTY)
+        for row, lane in zip(history, lanes.tolist(), strict=True):
+            latest = self.board.histories[lane].items[-len(row) :]
+            row[: len(latest)] = latest
+        return super().observe(lanes) | {"history": history, "shown": self.board.shown[lanes].reshape(len(lanes), -1)}
 
     def pages(self, lanes: np.ndarray, actions: Any) -> np.ndarray:
-        expected = f"{len(SIGNALS)} weights from -1 to 1"
-        weights = as_numbers(actions, (len(lanes), len(SIGNALS)), expected)
-        if (wrong := np.abs(weights) > 1).any():
-            raise InputError(f"an action must be {expected}; got {weights[wrong][0]:g}")
-        board, items = self._board, self._shortlists[lanes]
-        shown, watched = board.shown[lanes], board.ratings[lanes] > 0
-        feedback = [self._vectors[np.where(kept, shown, EMPTY)].sum(axis=(1, 2)) for kept in (watched, ~watched)]
-        likeness = _standardised(np.stack(feedback, axis=1) @ self._vectors[items].transpose(0, 2, 1))
-        signals = np.concatenate([self._fixed_signals[lanes], likeness], axis=1)
-        scores = self._scores[lanes] + (weights[:, :, None] * signals).sum(axis=1)
-        scores[board.was_shown(lanes, items)] = -np.inf
-        return np.take_along_axis(items, np.argsort(-scores, axis=1, kind="stable")[:, : board.page_size], axis=1)
+        size = self.board.page_size
+        return as_numbers(actions, (len(lanes), size), 0, self.board.n_items - 1, True, f"{size} item indices")
 
 
-ACTIONS: dict[str, type[Steer] | type[Slate]] = {"steer": Steer, "slate": Slate}
+class Steer(Actions):
+    """The action weighs `SIGNALS` against the base ranker's score, over its shortlist. Zero is that ranker's page."""
+
+    def __init__(self, board: Board, base: BaseRanker, public: Interactions | None = None) -> None:
+        """With `public`, its users' shortlists are prepared ahead."""
+        super().__init__(board)
+        self.space = spaces.Box(-1, 1, (len(SIGNALS),))
+        self._base, lanes = base, len(board.turned)
+        size = self._size = min(_SHORTLIST + board.pages * board.page_size, board.n_items)
+        self._prepared = public and PerUser(
+            "shortlists",
+            fingerprint(base.fingerprint, public.fingerprint, size),
+            public.n_users,
+            lambda user: base.shortlist(public.history(user), size),
+        )
+        self._vectors = _with_empty_row(base.vectors)
+        self._lookalikes = _with_empty_row(base.lookalikes["items"])
+        self._resemblance = _with_empty_row(np.maximum(base.lookalikes["similarities"] - 0.5, 0))
+        self._shortlists = np.zeros((lanes, size), np.int64)
+        self._places = np.zeros((lanes, board.n_items), np.int16)  # in the shortlist; `size` if not in it
+        self._signals = np.zeros((lanes, 1 + len(HISTORY_SIGNALS), size), np.float32)
+
+    def start(self, lanes: np.ndarray) -> None:
+        histories = [self.board.histories[lane] for lane in lanes.tolist()]
+        rows = np.array(
+            [
+                self._prepared[h.user] if self._prepared and h.user is not None else self._base.shortlist(h, self._size)
+                for h in histories
+            ]
+        )
+        self._shortlists[lanes], self._signals[lanes], self._places[lanes] = rows[:, 0], rows[:, 1:], self._size
+        self._places[lanes[:, None], self._shortlists[lanes]] = np.arange(self._size)
+
+    def pages(self, lanes: np.ndarray, actions: Any) -> np.ndarray:
+        board, items = self.board, self._shortlists[lanes]
+        weights = np.column_stack([np.ones(len(lanes), np.float32), self._weights(len(lanes), actions)])
+        signals = np.concatenate([self._signals[lanes], self._visit_signals(lanes)], axis=1)
+        scores = (weights[:, None] @ signals)[:, 0]
+        scores[board.stale[lanes[:, None], items]] = -np.inf
+        return np.take_along_axis(items, np.argsort(-scores, axis=1)[:, : board.page_size], axis=1)
+
+    def _weights(self, count: int, actions: Any) -> np.ndarray:
+        return as_numbers(actions, (count, len(SIGNALS)), -1, 1, False, f"{len(SIGNALS)} weights")
+
+    def _visit_signals(self, lanes: np.ndarray) -> np.ndarray:
+        """Lanes x 3 x shortlist; zero before the first page."""
+        signals = np.zeros((len(lanes), 3, self._size), np.float32)
+        begun = self.board.turned[lanes] > 0
+        if not len(lanes := lanes[begun]):
+            return signals
+        shown = self.board.shown[lanes].reshape(len(lanes), -1)
+        watched = self.board.ratings[lanes].reshape(len(lanes), -1) > 0
+        feedback = np.stack([watched, ~watched], axis=1).astype(np.float32) @ self._vectors.take(shown, axis=0)
+        likeness = self._vectors.take(self._shortlists[lanes], axis=0) @ feedback.transpose(0, 2, 1)
+        signals[begun, :2] = standardised(np.ascontiguousarray(likeness.transpose(0, 2, 1)))
+
+        rows, slots = np.nonzero(shown != EMPTY)
+        places = self._places[lanes[rows, None], self._lookalikes[shown[rows, slots]]]
+        bins, weights = rows[:, None] * (self._size + 1) + places, self._resemblance[shown[rows, slots]]
+        resemblance = np.bincount(bins.ravel(), weights.ravel(), len(lanes) * (self._size + 1))
+        signals[begun, 2] = standardised(resemblance.reshape(len(lanes), -1)[:, :-1])
+        return signals
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean(axis=-1, keepdims=True)) / (values.std(axis=-1, keepdims=True) + 1e-6)
+class Choice(Steer):
+    """Steering by number: 0 is the base ranker's page, 2i + 1 raises signal i and 2i + 2 lowers it."""
+
+    def __init__(self, board: Board, base: BaseRanker, public: Interactions | None = None) -> None:
+        super().__init__(board, base, public)
+        nudges = np.kron(np.eye(len(SIGNALS)), [[_CHOICE_WEIGHT], [-_CHOICE_WEIGHT]])
+        self._choices = np.vstack([np.zeros(len(SIGNALS)), nudges], dtype=np.float32)
+        self.space = spaces.Discrete(len(self._choices))
+
+    def _weights(self, count: int, actions: Any) -> np.ndarray:
+        return self._choices[as_numbers(actions, (count,), 0, len(self._choices) - 1, True, "a whole number")]
+
+
+class Query(Actions):
+    """The action is an embedding, and the page the fresh items with the largest inner product.
+
+    An item's embedding is its unit vector in the base ranker, and then its popularity.
+    """
+
+    def __init__(self, board: Board, base: BaseRanker, public: Interactions | None = None) -> None:
+        super().__init__(board)
+        embeddings = np.column_stack([base.vectors, board.facts.popularity]).astype(np.float32)
+        self.space = spaces.Box(-1, 1, embeddings.shape[1:])
+        self._index = faiss.IndexFlatIP(embeddings.shape[1])
+        self._index.add(embeddings)
+        self._embeddings = _with_empty_row(embeddings)
+        self._tastes = np.zeros((len(board.turned), embeddings.shape[1]), np.float32)
+
+    @property
+    def observation_space(self) -> spaces.Dict:
+        return spaces.Dict(
+            self.board.spaces() | {name: spaces.Box(-1, 1, self.space.shape) for name in ("taste", "watched")}
+        )
+
+    def start(self, lanes: np.ndarray) -> None:
+        for lane in lanes.tolist():
+            items = self.board.histories[lane].items
+            self._tastes[lane] = (self._embeddings[items].sum(axis=0) / max(len(items), 1)).clip(-1, 1)
+
+    def observe(self, lanes: np.ndarray) -> Batch:
+        watched = np.where(self.board.ratings[lanes] > 0, self.board.shown[lanes], EMPTY).reshape(len(lanes), -1)
+        counts = np.maximum((watched != EMPTY).sum(axis=1, keepdims=True, dtype=np.float32), 1)
+        means = (self._embeddings[watched].sum(axis=1) / counts).clip(-1, 1)
+        return super().observe(lanes) | {"taste": self._tastes[lanes], "watched": means}
+
+    def pages(self, lanes: np.ndarray, actions: Any) -> np.ndarray:
+        board, width = self.board, self._index.d
+        queries = as_numbers(actions, (len(lanes), width), -1, 1, False, f"{width} numbers")
+        pages, open_rows, count = np.zeros((len(lanes), board.page_size), np.int64), np.arange(len(lanes)), 0
+        while len(open_rows) and count < board.n_items:  # search wider for those whose nearest items are stale
+            count = min(max(8 * count, 8 * board.page_size), board.n_items)
+            _, items = self._index.search(queries[open_rows], count)
+            stale = board.stale[lanes[open_rows, None], items]
+            pages[open_rows] = np.take_along_axis(items, np.argsort(stale, kind="stable")[:, : board.page_size], axis=1)
+            open_rows = open_rows[(~stale).sum(axis=1) < board.page_size]
+        return pages
+
+
+RANKED_ACTIONS: dict[str, type[Steer] | type[Query]] = {"steer": Steer, "query": Query, "choice": Choice}
+ACTIONS = ("steer", "slate", "query", "choice")
+
+
+def _with_empty_row(table: np.ndarray) -> np.ndarray:
+    """A last row of zeros, which `EMPTY` indexes, stands for no item."""
+    return np.pad(table, ((0, 1), (0, 0)))

@@ -1,28 +1,29 @@
 """Agent4Rec for a batch of visits."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
-from recgym.agents.agent4rec import READOUTS, Arrival, Dynamics, LLMUser, Pages, Reactions, UserModel
+from recgym.agents.agent4rec import READOUTS, Arrival, Dynamics, LLMUser, Pages, UserModel, distil
 from recgym.data import load_dataset
 from recgym.data.dataset import DEFAULT_SHARES
 from recgym.data.sources import Source
-from recgym.envs.agent4rec.actions import ACTIONS
-from recgym.envs.agent4rec.board import Board
-from recgym.envs.agent4rec.rewards import TERMS, Reward, reward_function
+from recgym.envs.agent4rec.actions import ACTIONS, RANKED_ACTIONS, Slate
+from recgym.envs.agent4rec.base_ranker import BaseRanker
+from recgym.envs.agent4rec.board import Board, PublicFacts
+from recgym.envs.agent4rec.rewards import Reward, checked_reward, reward_terms, rewards
 from recgym.envs.agent4rec.transcript import transcript
-from recgym.envs.core import Core, Info, Observations, Steps
+from recgym.envs.core import Batch, Core, Info, Steps
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils import chance
 from recgym.utils.checks import InputError, flag, one_of, phrases, whole_number
 
 _REMEMBERED_USERS = 10_000  # per lane
-_PER_SLOT = ("align_probability", "aligned", "watch_probability", "watched", "expected_ratings", "ratings", "sasrec")
 
 
 class Agent4RecCore(Core):
@@ -44,14 +45,15 @@ class Agent4RecCore(Core):
         dynamics: Dynamics | Mapping[str, Any] | None = None,
         remember: bool = False,
         action: str = "steer",
-        reward: str | Reward = "watched",
+        base: BaseRanker | None = None,
+        reward: Reward = "watched",
         pages: int = 5,
         page_size: int = 4,
     ) -> None:
         super().__init__(lanes)
         # Arguments are checked before anything slow starts.
-        actions = ACTIONS[one_of("action", action, ACTIONS)]
-        self._reward, self._remember = reward_function(reward), flag("remember", remember)
+        one_of("action", action, ACTIONS)
+        self._reward, self._remember = checked_reward(reward), flag("remember", remember)
         dynamics, grounding = _dynamics(dynamics), flag("grounding", grounding)
         self.dataset = load_dataset(data)
         if split is not None or shares is not None:
@@ -61,85 +63,83 @@ class Agent4RecCore(Core):
         page_size = whole_number("page_size", page_size, 1, min(100, len(self.dataset.item_ids)))
 
         if not isinstance(user_model, UserModel):
-            readout = READOUTS[one_of("user_model", user_model, READOUTS)]
-            user_model = LLMUser(self.dataset, load_llm(llm, device, dtype), readout, dynamics, grounding)
+            distilled = one_of("user_model", user_model, [*READOUTS, "distilled"]) == "distilled"
+            if distilled and remember:
+                raise InputError('the distilled user has no memory across visits; remember needs user_model="llm"')
+            readout = READOUTS["llm" if distilled else user_model]
+            teacher = LLMUser(self.dataset, load_llm(llm, device, dtype), readout, dynamics, grounding)
+            user_model = distil(teacher, pages, page_size) if distilled else teacher
         self.user_model: UserModel = user_model
-        self.board = Board(self.dataset.public, lanes, pages, page_size, with_items=action == "slate")
-        self._actions = actions(self.board)
-        self.observation_space, self.action_space = self.board.space(), self._actions.space
-        self.visits: list[Any] = [None] * lanes
-        # Per lane and user: the last visit's state and the items watched in all visits.
-        self._pasts: list[LRUCache[int, tuple[Any, np.ndarray]]] = [LRUCache(_REMEMBERED_USERS) for _ in range(lanes)]
 
-    def observe(self, lanes: np.ndarray) -> Observations:
-        return self.board.observe(lanes)
+        public = self.dataset.public
+        self.base = None if action == "slate" else base or BaseRanker.fit(public)
+        self.board = Board(self.base.facts if self.base else PublicFacts.of(public), lanes, pages, page_size)
+        self._actions = RANKED_ACTIONS[action](self.board, self.base, public) if self.base else Slate(self.board)
+        self.observation_space, self.action_space = self._actions.observation_space, self._actions.space
+        self.visits: list[Any] = [None] * lanes
+        self._pasts: dict[int, LRUCache[int | None, _Past]] = defaultdict(lambda: LRUCache(_REMEMBERED_USERS))
+
+    def observe(self, lanes: np.ndarray) -> Batch:
+        return self._actions.observe(lanes)
 
     def transcript(self, infos: Sequence[Info]) -> str:
         return transcript(infos, self.dataset.catalog)
 
     def _start(
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
-    ) -> list[Info]:
-        wishes = [self._wishes(*row) for row in zip(seeds.tolist(), episodes.tolist(), options, strict=True)]
-        arrivals = []
-        for lane, wish in zip(lanes, wishes, strict=True):
-            if wish["episode"] == 0:
-                self._pasts[lane].clear()
-            previous, watched = self._pasts[lane].get(wish["user"], (None, np.empty(0, np.int64)))
-            arrivals.append(Arrival(**wish, previous=previous))
-            self.board.start(lane, wish["user"], watched)
-        self._actions.start(lanes)
-        for lane, visit in zip(lanes, self.user_model.arrive(arrivals), strict=True):
-            self.visits[lane] = visit
-        ids = self.dataset.user_ids[self.board.users[lanes]].tolist()
-        return [{"user": user_id, "persona": str(self.visits[lane])} for lane, user_id in zip(lanes, ids, strict=True)]
+    ) -> Batch:
+        drawn = self.users[(chance.uniform(seeds, episodes, "who arrives") * len(self.users)).astype(int)]
+        arrivals = list(map(self._arrival, drawn.tolist(), seeds.tolist(), episodes.tolist(), options))
+        pasts = list(map(self._past, lanes.tolist(), arrivals)) if self._remember else []
+        for place, past in enumerate(pasts):
+            arrivals[place] = replace(arrivals[place], previous=past.visit)
+        visits = self.user_model.arrive(arrivals)
 
-    def _wishes(self, seed: int, episode: int, options: Mapping[str, Any]) -> dict[str, Any]:
-        """An arrival's fields, from `reset`'s options."""
+        self.board.start(lanes, [self.dataset.public.history(arrival.user) for arrival in arrivals])
+        for lane, past, visit in zip(lanes, pasts, visits, strict=False):
+            past.visit, self.board.stale[lane, past.watched] = visit, True
+        self._actions.start(lanes)
+        for lane, visit in zip(lanes.tolist(), visits, strict=True):
+            self.visits[lane] = visit
+        users = self.dataset.user_ids[[arrival.user for arrival in arrivals]]
+        return {"user": users, "persona": np.array(list(map(str, visits)), object)}
+
+    def _arrival(self, drawn: int, seed: int, episode: int, options: Mapping[str, Any]) -> Arrival:
+        if not options:
+            return Arrival(drawn, seed, episode)
         for name in options:
             one_of("a reset option", name, ("user", "likes", "dislikes"))
-        if "user" in options:
-            user = self.dataset.user_index(options["user"])
-        else:
-            user = int(self.users[int(chance.uniform(seed, episode, "who arrives") * len(self.users))])
-        stated = {name: phrases(name, options.get(name)) for name in ("likes", "dislikes")}
-        return {"user": user, "seed": seed, "episode": episode, **stated}
+        user = self.dataset.user_index(options["user"]) if "user" in options else drawn
+        return Arrival(user, seed, episode, *(phrases(name, options.get(name)) for name in ("likes", "dislikes")))
+
+    def _past(self, lane: int, arrival: Arrival) -> "_Past":
+        if arrival.episode == 0:
+            self._pasts[lane].clear()
+        return self._pasts[lane].setdefault(arrival.user, _Past())
 
     def _advance(self, lanes: np.ndarray, actions: Any) -> Steps:
         board = self.board
-        items = self._actions.pages(lanes, actions)
-        pages = Pages(items, board.fresh(lanes, items), last=board.turned[lanes] + 1 == board.pages)
-        reactions = self.user_model.react([self.visits[lane] for lane in lanes], pages)
-        board.record(lanes, items, reactions.ratings)
-        if self._remember:
-            for lane in lanes:
-                watched = np.concatenate([board.seen[lane], board.watched(lane)])
-                user = int(board.users[lane])
-                self._pasts[lane][user] = self.visits[lane], watched[board.public.user_counts[user] :]
-        infos = [_info(row, int(board.turned[lane]), pages, reactions) for row, lane in enumerate(lanes)]
-        return Steps(np.array([self._reward(info) for info in infos], np.float64), reactions.leaves | pages.last, infos)
+        items, page = self._actions.pages(lanes, actions), board.turned[lanes] + 1
+        pages = Pages(items, board.fresh(lanes, items), page == board.pages, board.shown[lanes], board.ratings[lanes])
+        reactions = self.user_model.react([self.visits[lane] for lane in lanes.tolist()], pages)
+        ratings, terminated = reactions.ratings * pages.fresh, reactions.leaves | pages.last
+        board.record(lanes, items, ratings)
+        for lane, shown, stars in zip(lanes.tolist(), items, ratings, strict=True) if self._remember else ():
+            self._pasts[lane][board.histories[lane].user].watched.extend(shown[stars > 0])
+
+        info = {"page": page, "items": items, "fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings}
+        info |= {"left": reactions.leaves, **reactions.details}
+        info |= reward_terms(info, reactions.closing, terminated)
+        steps = Steps(np.zeros(len(lanes)), terminated, info, reactions.closing)
+        return steps._replace(rewards=rewards(self._reward, steps))
 
 
-def _info(row: int, page: int, pages: Pages, reactions: Reactions) -> Info:
-    info: Info = {
-        "page": page,
-        "items": pages.items[row].copy(),
-        "fresh": pages.fresh[row].copy(),
-        **{name: getattr(reactions, name)[row].copy() for name in _PER_SLOT},
-        "feelings": reactions.feelings[row],
-        "deliberations": reactions.deliberations[row],
-        "mood": float(reactions.mood[row]),
-        "fatigue": float(reactions.fatigue[row]),
-        "left": bool(reactions.leaves[row]),
-    }
-    if interview := reactions.interviews[row]:
-        info |= {
-            "satisfaction": interview.satisfaction,
-            "reasons": interview.reasons,
-            "left_because": interview.left_because,
-            "interview": interview.text,
-        }
-    return info | {"reward_terms": {name: float(term(info)) for name, term in TERMS.items()}}
+@dataclass
+class _Past:
+    """What a lane keeps of a user's earlier visits."""
+
+    visit: Any = None
+    watched: list[int] = field(default_factory=list)
 
 
 def _dynamics(given: Dynamics | Mapping[str, Any] | None) -> Dynamics:
@@ -148,5 +148,5 @@ def _dynamics(given: Dynamics | Mapping[str, Any] | None) -> Dynamics:
     if not isinstance(given, Mapping | None):
         raise InputError(f"dynamics must be a recgym.Dynamics or a dict of its fields; got {given!r}")
     for name in given or {}:
-        one_of("a field of dynamics", name, [field.name for field in fields(Dynamics)])
+        one_of("a field of dynamics", name, [known.name for known in fields(Dynamics)])
     return Dynamics(**given or {})

@@ -1,10 +1,11 @@
-"""Agent4Rec as a Gymnasium environment."""
+"""Agent4Rec as a Gymnasium environment, single and vector."""
 
 from typing import Any
 
 from recgym.agents.agent4rec import LLMUser
 from recgym.envs.agent4rec.core import Agent4RecCore
-from recgym.envs.core import SingleEnv
+from recgym.envs.single import SingleEnv
+from recgym.envs.vector import NativeVectorEnv
 from recgym.utils.checks import InputError, text
 
 _MAX_QUESTION_CHARACTERS = 2000
@@ -35,3 +36,7 @@ class Agent4RecEnv(SingleEnv[Agent4RecCore]):
         if self.core.visits[0] is None:
             raise InputError("there is nobody to ask yet; call reset() first")
         return self.core.user_model, self.core.visits[0]
+
+
+class Agent4RecVectorEnv(NativeVectorEnv):
+    core_class = Agent4RecCore

@@ -17,11 +17,11 @@ def transcript(infos: Sequence[Info], catalog: Catalog) -> str:
         for slot, item in enumerate(page["items"]):
             stars = page["ratings"][slot]
             mark = "★" * stars + "☆" * (5 - stars) if stars else "skip "
-            lines.append(f"  {mark}  {catalog.describe(item)}, {page['align_probability'][slot]:.0%} my taste")
-            lines += [_paragraph(words, 9) for words in (page["deliberations"][slot], page["feelings"][slot]) if words]
-        lines.append(
-            f"  Mood {page['mood']:+.2f}, fatigue {page['fatigue']:.2f}: {'leaves' if page['left'] else 'stays'}."
-        )
+            fit = f", {page['align_probability'][slot]:.0%} my taste" if "align_probability" in page else ""
+            lines.append(f"  {mark}  {catalog.describe(item)}{fit}")
+            lines += [_paragraph(page[words][slot], 9) for words in ("deliberations", "feelings") if words in page]
+        state = "".join(f"{name.title()} {page[name]:.2f}. " for name in ("mood", "fatigue") if name in page)
+        lines.append(f"  {state}{'Leaves' if page['left'] else 'Stays'}.")
         parts.append("\n".join(lines))
         if "interview" in page:
             parts.append(_paragraph(f"Exit interview: {page['interview']}"))

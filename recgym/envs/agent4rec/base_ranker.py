@@ -1,0 +1,108 @@
+"""The ranker that actions work around, and the signals that a policy can weigh against it. All of it is public."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import faiss
+import numpy as np
+
+from recgym.data import Catalog, History, Interactions
+from recgym.envs.agent4rec.board import PublicFacts
+from recgym.llm import EMBEDDER, title_vectors
+from recgym.models import MultVAE, RatingModel, SASRec
+from recgym.models.weights import part, prefixed, weights_of
+from recgym.utils.cache import Arrays, cached, fingerprint
+
+HISTORY_SIGNALS = ("popularity", "predicted rating", "second opinion", "like the history", "genre match", "era match")
+_LOOKALIKES = 16  # per item
+
+
+@dataclass(frozen=True, eq=False)
+class BaseRanker:
+    facts: PublicFacts
+    sasrec: SASRec
+    second_opinion: MultVAE
+    ratings: RatingModel
+    lookalikes: Arrays  # per item: the "items" with the most similar title and genres, and their "similarities"
+    chronological: bool
+    fingerprint: str
+
+    @classmethod
+    def fit(cls, public: Interactions) -> "BaseRanker":
+        models = SASRec().fit(public), MultVAE().fit(public), RatingModel().fit(public)
+        titles = fingerprint(EMBEDDER, public.catalog.fingerprint, _LOOKALIKES)
+        lookalikes = cached("lookalikes", titles, lambda: _lookalikes(public.catalog))
+        key = fingerprint(titles, HISTORY_SIGNALS, *(model.fingerprint for model in models))
+        return cls(PublicFacts.of(public), *models, lookalikes, public.chronological, key)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return self.sasrec.item_vectors
+
+    def shortlist(self, history: History, size: int) -> np.ndarray:
+        """A row of the best unseen items, then standardised rows of their score and of each of `HISTORY_SIGNALS`."""
+        scores, second = (model.score_all([history])[0] for model in (self.sasrec, self.second_opinion))
+        order = -scores
+        order[history.items] = np.inf
+        items = np.argsort(order, kind="stable")[:size]
+        vectors = self.vectors
+        catalog = self.facts.catalog
+        lift = np.log((catalog.genre_shares(history.items) + 0.02) / (catalog.genres.mean(axis=0) + 0.02))
+        signals = [
+            scores[items],
+            np.log1p(self.facts.item_counts[items]),
+            self.ratings.fold_in(history)[items],
+            second[items],
+            vectors[items] @ vectors[history.items].sum(axis=0),
+            catalog.genres[items] @ lift / np.maximum(catalog.genres[items].sum(axis=1), 1),
+            np.log(
+                np.nansum(np.exp(-np.abs(catalog.years[items, None] - catalog.years[history.items]) / 5), axis=1) + 1
+            ),
+        ]
+        return np.vstack([items, standardised(np.array(signals))], dtype=np.float32)
+
+    def export(self) -> tuple[dict[str, Any], Arrays]:
+        """Settings for JSON and arrays, from which `restore` makes the same ranker without any rows."""
+        facts = self.facts
+        settings = {name: asdict(getattr(self, name)) for name in ("sasrec", "second_opinion", "ratings")} | {
+            "mean_rating": self.ratings.mean,
+            "longest_history": facts.longest_history,
+            "chronological": self.chronological,
+        }
+        arrays = {
+            "sasrec": weights_of(self.sasrec.network),
+            "second_opinion": weights_of(self.second_opinion.network),
+            "items": {"counts": facts.item_counts, "means": facts.item_means, "rating_vectors": self.ratings.items},
+            "lookalikes": self.lookalikes,
+        }
+        return settings, prefixed(arrays)
+
+    @classmethod
+    def restore(cls, catalog: Catalog, settings: dict[str, Any], arrays: Arrays) -> "BaseRanker":
+        items, nothing = part(arrays, "items"), np.empty(0, np.int64)
+        outline = Interactions(nothing, nothing, np.empty(0), None, 0, catalog, settings["chronological"])
+        ratings = RatingModel(**settings["ratings"])
+        ratings.mean, ratings.items = settings["mean_rating"], items["rating_vectors"]
+        return cls(
+            PublicFacts(catalog, items["counts"], items["means"], settings["longest_history"]),
+            SASRec(**settings["sasrec"]).restore(outline, part(arrays, "sasrec")),
+            MultVAE(**settings["second_opinion"]).restore(outline, part(arrays, "second_opinion")),
+            ratings,
+            part(arrays, "lookalikes"),
+            settings["chronological"],
+            fingerprint(*(arrays[name] for name in sorted(arrays))),
+        )
+
+    def __deepcopy__(self, memo: dict) -> "BaseRanker":
+        return self  # Gymnasium copies an environment's arguments
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=-1, keepdims=True)) / (values.std(axis=-1, keepdims=True) + 1e-6)
+
+
+def _lookalikes(catalog: Catalog) -> Arrays:
+    vectors = title_vectors(catalog)
+    similarities, items = faiss.knn(vectors, vectors, min(_LOOKALIKES + 1, len(vectors)), faiss.METRIC_INNER_PRODUCT)
+    return {"items": items[:, 1:], "similarities": similarities[:, 1:]}

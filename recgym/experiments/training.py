@@ -1,0 +1,175 @@
+"""Train a policy with Stable-Baselines3, store it, and evaluate it on the LLM user."""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+from rich.console import Group
+from stable_baselines3.common.vec_env import VecMonitor
+
+from recgym.agents.agent4rec import DistilledUser
+from recgym.data import load_dataset
+from recgym.envs.core import core_recipe
+from recgym.envs.sb3 import SB3Env
+from recgym.experiments.evaluation import evaluate, evaluation_users
+from recgym.experiments.learning import learn, new_model, save_curve
+from recgym.experiments.results import Evaluation
+from recgym.models.weights import weights_of
+from recgym.policies.algorithms import ALGORITHMS
+from recgym.policies.registry import name_of
+from recgym.policies.trained import TrainedPolicy
+from recgym.utils.checks import InputError, one_of, whole_number
+from recgym.utils.files import write_whole
+from recgym.utils.progress import say
+
+_DISTILLED_ENVS, _LLM_ENVS = 256, 16
+_LLM_STEPS = 4096  # by default, when there is no distilled user
+_FINISH_RATE = 0.1  # of the learning rate: the LLM user's few steps should adjust the policy, not replace it
+_MAX_STEPS = 10**10
+_RECIPE, _LOCK = "training.json", "training.lock"
+
+
+@dataclass(frozen=True, repr=False)
+class Training:
+    policy: TrainedPolicy
+    folder: Path
+    curve: pd.DataFrame
+    seconds: float  # of learning in this call, without fitting and evaluating
+    evaluation: Evaluation  # on the LLM user, beside the base ranker
+
+    def to_json(self) -> dict[str, Any]:
+        about = {"folder": str(self.folder), "training": self.policy.training, "training_seconds": self.seconds}
+        return self.evaluation.to_json() | about
+
+    def __rich__(self) -> Group:
+        return self.evaluation.__rich__()
+
+    def __repr__(self) -> str:
+        return f"{self.policy} in {self.folder}\n{self.evaluation}"
+
+
+def train(
+    env_id: str,
+    algo: str = "ppo",
+    *,
+    out: str | os.PathLike[str],
+    steps: int | None = None,
+    llm_steps: int = 0,
+    seed: int = 0,
+    eval_users: int | None = None,
+    **settings: Any,
+) -> Training:
+    """Train on the training users, and evaluate on others with the LLM user. The same call resumes a stopped run.
+
+    Args:
+        env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
+        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`.
+        out: The folder for the policy, checkpoints, learning curve and TensorBoard logs.
+        steps: Pages to train for, rounded up to whole rollouts. The default depends on the algorithm.
+        llm_steps: Pages to finish with on the LLM user, after those on the distilled one.
+        seed: Of the network and of the training visits.
+        eval_users: How many users the final evaluation has: 50 by default.
+        settings: The environment's arguments, as for `gym.make`, but `user_model` is `"distilled"` by default.
+    """
+    algorithm, folder = ALGORITHMS[one_of("algo", algo, ALGORITHMS)], Path(out).expanduser()
+    core_class, settings = core_recipe(env_id, {"user_model": "distilled"} | settings)
+    action = one_of(f"the action for {algo}", settings.pop("action", algorithm.actions[0]), algorithm.actions)
+    distilled = settings["user_model"] == "distilled" or isinstance(settings["user_model"], DistilledUser)
+    steps = (algorithm.steps if distilled else _LLM_STEPS) if steps is None else steps
+    stages = {"distilled" if distilled else "LLM": whole_number("steps", steps, 0, _MAX_STEPS)}
+    if whole_number("llm_steps", llm_steps, 0, _MAX_STEPS if distilled else 0):
+        stages["LLM"] = llm_steps
+    whole_number("seed", seed, 0, 2**32 - 1)
+    settings["data"] = load_dataset(settings.get("data"))
+    evaluation_users(settings["data"], eval_users)
+    pool = one_of("users", settings.pop("users", "training"), ["training", "calibration"])
+    reward = settings.pop("reward", "watched")
+    # The chance of watching has the same mean as watching, and far less noise to learn through.
+    taught = "expected_watched" if reward == "watched" and distilled else reward
+
+    with _claim(folder):
+        core = core_class(1, **settings, action=action, reward=reward)
+        user = core.user_model
+        teacher = user.teacher if distilled else user
+        recipe = {
+            "env": env_id,
+            "algorithm": algo,
+            "action": action,
+            "reward": reward if isinstance(reward, str) else name_of(reward),
+            "pages": [core.board.pages, core.board.page_size],
+            "seed": seed,
+            "user": next(iter(stages)),
+            "simulator": getattr(teacher, "fingerprint", None),
+        }
+        _check_recipe(folder, recipe, stages)
+        plan = ", then ".join(f"{count:,} steps on the {stage} user" for stage, count in stages.items())
+        say(f"Training {algo}: {plan}. The evaluation is on the LLM user.")
+
+        models: dict[str, Any] = {}
+        seconds = 0.0
+        for stage, count in stages.items():
+            on_llm, earlier = stage == "LLM", models.get("distilled")
+            changes = {"user_model": teacher if on_llm else user, "base": core.base, "reward": taught, "users": pool}
+            env = SB3Env(core_class(_LLM_ENVS if on_llm else _DISTILLED_ENVS, action=action, **settings | changes))
+            rate = algorithm.learning_rate * (_FINISH_RATE if earlier else 1)
+            model = new_model(algorithm, VecMonitor(env), on_llm, rate, seed)
+            if earlier:
+                model.policy.load_state_dict(earlier.policy.state_dict())
+            started = time.perf_counter()
+            model = models[stage] = learn(model, count, stage, folder)
+            seconds += time.perf_counter() - started
+
+        training = recipe | {"steps": {stage: model.num_timesteps for stage, model in models.items()}}
+        training |= {"distilled_gap": user.gap.to_json()} if distilled else {}
+        policy = TrainedPolicy(
+            algorithm=algo,
+            network=algorithm.network,
+            weights=weights_of(model.policy),
+            action=action,
+            pages=core.board.pages,
+            page_size=core.board.page_size,
+            base=core.base,
+            item_ids=core.dataset.item_ids.tolist(),
+            training=training,
+        )
+        policy.save(folder)
+        curve = save_curve({stage: model.curve for stage, model in models.items()}, folder)
+        say(f"Saved the policy in {folder}")
+
+    settings |= {"user_model": teacher, "reward": reward}
+    result = evaluate(env_id, {algo: policy, "sasrec": "sasrec"}, users=eval_users, **settings)
+    return Training(policy, folder, curve, seconds, result)
+
+
+def _claim(folder: Path) -> Any:
+    """A lock on a folder that is new, empty or a training run's."""
+    if folder.is_file() or (not (folder / _RECIPE).exists() and {path.name for path in folder.glob("*")} - {_LOCK}):
+        raise InputError(f"{folder} already holds something that is no training run; choose a new or empty folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / _LOCK).acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"another process is training in {folder}") from error
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def _check_recipe(folder: Path, recipe: dict[str, Any], stages: dict[str, int]) -> None:
+    """A run may go on with more steps in its last stage, or a new last stage, and with no other change."""
+    path = folder / _RECIPE
+    if path.exists():
+        stored = json.loads(path.read_bytes())
+        begun = [stage for stage in stored["stages"] if (folder / "checkpoints" / f"{stage}.zip").exists()]
+        changed = [f"{name} was {stored.get(name)!r}" for name in recipe if stored.get(name) != recipe[name]]
+        if len(begun) > 1 and (len(stages) < len(begun) or stages[begun[0]] != stored["stages"][begun[0]]):
+            changed.append(f"steps were {stored['stages']}")
+        if changed:
+            raise InputError(
+                f"{folder} holds another run ({'; '.join(changed)}); repeat its settings or choose a new folder"
+            )
+    write_whole(path, json.dumps(recipe | {"stages": stages}, indent=1).encode())
