@@ -63,8 +63,9 @@ class Voice:
         }[topic]
 
     def _agrees(self, text: str, pleased: bool) -> bool:
-        favourable, unfavourable = self._llm.score(wording.tone(text))
-        return bool(favourable > unfavourable) == pleased
+        scores = self._llm.score(wording.tone(text) + wording.tone(wording.NEUTRAL_REVIEW))
+        tone, neutral = scores[::2] - scores[1::2]
+        return bool(tone > neutral) == pleased
 
     def _safe_sentences(self, text: str, items: Iterable[int]) -> list[str]:
         """The complete sentences before the first one that names anything but genres and the given items."""

@@ -10,6 +10,7 @@ from recgym.data import Catalog
 from recgym.llm import Chat, Query
 
 YES, NO = " Yes", " No"
+NEUTRAL_REVIEW = "it was okay."
 ANY_ITEMS = "movies"
 
 _ACTIVITY = ("I seldom watch films, and soon stop browsing.", "I watch films now and then.", "I watch a lot of films.")
