@@ -9,34 +9,34 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import gymnasium as gym
 import numpy as np
 import torch
 from common import ENV, arguments, interval, print_table
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+from transformers import AutoModelForCausalLM
 
+import recgym
 from recgym.envs.agent4rec import Agent4RecCore
 from recgym.experiments.evaluation import run_visits
 from recgym.llm import load_embedder, load_llm
-from recgym.llm.local import LocalModel
 from recgym.policies import RANKERS
 
 PROMPT_TOKENS, REPLY_TOKENS = 1250, 390  # the size of Agent4Rec's own page and exit prompts and their replies
 
 
-def generate_and_parse(llm: LocalModel) -> int:
-    """One page the paper's way. Its time depends on the numbers of tokens alone, and parsing is counted as free."""
-    llm.model.set_attn_implementation("sdpa")
-    prompt = torch.randint(100, 10_000, (1, PROMPT_TOKENS), device=llm.model.device)
-    llm.model.generate(
-        prompt,
-        attention_mask=torch.ones_like(prompt),
-        min_new_tokens=REPLY_TOKENS,
-        max_new_tokens=REPLY_TOKENS,
-        do_sample=False,
-    )
-    return 1
+def generate_and_parse(name: str, dtype: torch.dtype) -> float:
+    """Pages per second the paper's way, with plain transformers. Only the numbers of tokens matter; parsing is free."""
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, device_map="auto")
+    prompt = torch.randint(100, 10_000, (1, PROMPT_TOKENS), device=model.device)
+    settings = {"min_new_tokens": REPLY_TOKENS, "max_new_tokens": REPLY_TOKENS, "do_sample": False}
+    started = time.perf_counter()
+    model.generate(prompt, attention_mask=torch.ones_like(prompt), **settings)
+    return 1 / (time.perf_counter() - started)
 
 
 def single_visits(env: gym.Env, users: np.ndarray) -> int:
@@ -50,6 +50,12 @@ def single_visits(env: gym.Env, users: np.ndarray) -> int:
     return pages
 
 
+def learn(env: gym.Env | VecEnv, steps: int) -> int:
+    """Visits that are cut short at the end count against it."""
+    rollout = steps // getattr(env, "num_envs", 1)
+    return PPO("MultiInputPolicy", env, n_steps=rollout, batch_size=steps).learn(steps).num_timesteps
+
+
 def seconds_for(*command: str) -> float:
     started = time.perf_counter()
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
@@ -57,12 +63,13 @@ def seconds_for(*command: str) -> float:
 
 
 def main() -> None:
-    parser = arguments(__doc__, users=64)
+    parser = arguments(__doc__, users=48)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     llm, env = load_llm(options.llm), gym.make(ENV, llm=options.llm)
     dataset = env.unwrapped.dataset
     core = Agent4RecCore(options.users, data=dataset, llm=llm, action="slate")
+    sb3_env = recgym.make_sb3_env(ENV, 16, data=dataset, llm=llm)
     rankers = {name: RANKERS[name]().fit(dataset.public) for name in ("sasrec", "random")}
     single_visits(env, dataset.users("training")[:1])  # loads the embedder and warms up
     newcomers = iter(dataset.users("evaluation")[::-1])
@@ -74,25 +81,28 @@ def main() -> None:
         return sum(len(visit.infos) for visit in run_visits(core, rankers[name], new(options.users), 0, {}))
 
     ways: dict[str, Callable[[], int]] = {
-        "Generate and parse, batch 1": lambda: generate_and_parse(llm),
         f"`evaluate`, sasrec, {options.users} visits at once": lambda: batched("sasrec"),
+        "`make_sb3_env`, 16 environments, under PPO": lambda: learn(sb3_env, 128),
         f"`evaluate`, random, {options.users} visits at once": lambda: batched("random"),
-        "`gym.make`, zero action": lambda: single_visits(env, new(16)),
-        "`gym.make` under SB3's PPO": lambda: PPO("MultiInputPolicy", env, n_steps=64).learn(64).num_timesteps,
+        "`gym.make`, zero action": lambda: single_visits(env, new(12)),
+        "`gym.make` under SB3's PPO": lambda: learn(env, 32),
     }
     speeds, tokens = ({name: [] for name in ways} for _ in range(2))
-    for _ in range(options.repeats):
+    baseline = np.zeros(options.repeats)
+    for repeat in range(options.repeats):
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # its memory does not count as ours
+            baseline[repeat] = apart.submit(generate_and_parse, options.llm, llm.model.dtype).result()
         for name, run in ways.items():
             llm.forget()
             load_embedder().forget()
             started, read = time.perf_counter(), llm.scorer.tokens_read
             pages = run()
             speeds[name].append(pages / (time.perf_counter() - started))
-            tokens[name].append((llm.scorer.tokens_read - read) / pages or PROMPT_TOKENS + REPLY_TOKENS)
-    baseline = np.array(next(iter(speeds.values())))
+            tokens[name].append((llm.scorer.tokens_read - read) / pages)
     print_table(
         ["Way", "Pages/s", "Times the baseline", "Tokens a page"],
-        [
+        [["Generate and parse, batch 1", interval(baseline, 4), 1, PROMPT_TOKENS + REPLY_TOKENS]]
+        + [
             [way, interval(speeds[way]), interval(speeds[way] / baseline, 0), f"{np.mean(tokens[way]):.0f}"]
             for way in ways
         ],
