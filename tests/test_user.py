@@ -163,11 +163,11 @@ def test_stated_tastes_steer_the_real_model_and_not_a_random_one(make, demo, rea
 
 
 def test_the_language_model_judges_cold_items_and_all_items_when_ungrounded(make, small_data, tiny_llm):
-    class KnowsFame(Spy):
-        fame = dict(zip(small_data.titles, np.log1p(small_data.rows.item_counts), strict=True))
+    fame = dict(zip(small_data.titles, np.log1p(small_data.rows.item_counts), strict=True))
 
+    class KnowsFame(Spy):
         def score(self, queries):
-            return np.array([self.fame[query.answer.strip()] for query in queries])
+            return np.array([fame[query.answer.strip()] for query in queries])
 
     llm = KnowsFame(tiny_llm)
     llm.fingerprint = "knows fame"

@@ -53,8 +53,9 @@ def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalMo
 
 def _pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
     try:
+        # On a GPU, transformers would otherwise download and run kernels from the Hub.
         model = kind.from_pretrained(
-            name, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False
+            name, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False, use_kernels=False
         )
         return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
