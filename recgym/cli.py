@@ -16,7 +16,7 @@ app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=Fals
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
 Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
-Data = Annotated[Path | None, typer.Option(help="A MovieLens folder, for Agent4Rec-v0.")]
+Data = Annotated[str | None, typer.Option(help="A MovieLens folder, for Agent4Rec-v0.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),

@@ -18,7 +18,7 @@ def pairs(view):
     st.sampled_from([(0.4, 0.4, 0.2), (0.4, 0, 0.6), (1, 0, 0), (0.1, 0.8, 0.1)]),
 )
 def test_views_partition_every_history(rows, how, shares):
-    dataset = Dataset.from_frames(pd.DataFrame(rows, columns=["user", "item"])).split(how, shares)
+    dataset = Dataset.from_frames(pd.DataFrame(rows, columns=["user", "item"]).assign(time=0)).split(how, shares)
     views = [dataset.public, dataset.private, dataset.test]
     assert sum(map(len, views)) == len(set(rows)) == len(set().union(*map(pairs, views)))
     assert dataset.public.user_counts.min() >= 1

@@ -18,5 +18,5 @@ def test_own_recommender(tiny_llm):
 
 def test_own_reward(tiny_llm, tmp_path):
     result = example("own_reward")(out=tmp_path, steps=80_000, llm=tiny_llm, eval_users=240)
-    assert result.policy.training["reward"] == "delight"
+    assert result.policy.training["reward"].startswith("delight")
     assert result.evaluation.difference("ppo", "sasrec")["rating"].low > 0

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -145,6 +146,25 @@ def test_nothing_is_overwritten(quickly, tmp_path):
     with pytest.raises(InputError, match="seed was 0"):
         quickly(seed=1)
     assert (tmp_path / "run/policy.json").read_bytes() == stored
+
+
+def test_a_changed_reward_or_earlier_stage_is_another_run(quickly):
+    def reward(info, weight):
+        return weight * info["fatigue"]
+
+    quickly(steps=0, llm_steps=16, reward=partial(reward, weight=1))
+    with pytest.raises(InputError, match="reward was"):
+        quickly(steps=0, llm_steps=16, reward=partial(reward, weight=2))
+    for steps, llm_steps in [(4096, 16), (0, 0)]:
+        with pytest.raises(InputError, match="steps were"):
+            quickly(steps=steps, llm_steps=llm_steps, reward=partial(reward, weight=1))
+
+
+def test_a_policy_from_another_split_is_unchecked_for_leaks(quickly, small_data, tiny_llm):
+    policy = quickly(steps=0).policy
+    result = recgym.evaluate("Agent4Rec-v0", {"a": policy}, data=small_data, split="time", llm=tiny_llm, users=2)
+    assert result.unchecked == ("a",)
+    assert result.to_json()["settings"]["split"] == "time"
 
 
 def test_training_and_evaluation_users_are_disjoint_by_default(make, demo):

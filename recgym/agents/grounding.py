@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from recgym.agents.calibration import fit_logistic, fit_stars, log_odds, star_probabilities, with_products
 from recgym.agents.persona import Persona, Personas
 from recgym.data import Dataset
-from recgym.models import RatingModel, SASRec
+from recgym.models import ContentMatch, RatingModel, SASRec
 from recgym.utils import chance
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
@@ -19,8 +19,6 @@ _VERSION = 1  # of the features and their fitting
 _CALIBRATION_USERS = 1000
 _PAIRS_PER_USER = 10
 _PREDICTION_BYTES = 128 * 2**20
-_ERA_YEARS = 5.0  # the width within which years count as alike
-_ERA_SAMPLE = 256
 
 
 class Example(NamedTuple):
@@ -43,8 +41,7 @@ class Grounding:
         self.reward_model = SASRec(seed=1).fit(self.rows)
         self.rating_model = RatingModel().fit(self.rows)
         self._predictions: LRUCache[int, np.ndarray] = LRUCache(_PREDICTION_BYTES, getsizeof=lambda a: a.nbytes)
-        self._genre_shares = dataset.catalog.genres.mean(axis=0)
-        self._years = _some_years(dataset.catalog.years)
+        self._content_match = ContentMatch(dataset.catalog)
         self.fingerprint = fingerprint(
             _VERSION, self.reward_model.fingerprint, self.rating_model.fingerprint, self._held_out.fingerprint
         )
@@ -63,13 +60,7 @@ class Grounding:
         return star_probabilities(self._weights["stars"], terms, np.full(len(items), persona.deviation))
 
     def content_match(self, user: int, items: np.ndarray) -> np.ndarray:
-        """How much commoner each item's genres, and its era, are in the user's history than in the catalogue."""
-        catalog = self.dataset.catalog
-        lift = np.log((self.personas.genre_shares(user) + 0.02) / (self._genre_shares + 0.02))
-        genre = catalog.genres[items] @ lift / np.maximum(catalog.genres[items].sum(axis=1), 1)
-        own_years = _some_years(catalog.years[self.rows.history(user).items])
-        era = np.log(_closeness(catalog.years[items], own_years) / _closeness(catalog.years[items], self._years))
-        return np.column_stack([genre, np.nan_to_num(era)])
+        return self._content_match(self.rows.history(user).items, self.personas.genre_shares(user), items)
 
     def is_cold(self, items: np.ndarray) -> np.ndarray:
         """Whether the log knows nothing about each item."""
@@ -102,15 +93,3 @@ class Grounding:
             "taste": fit_logistic(features, np.concatenate([example.labels for example in examples])),
             "stars": fit_stars(terms, self.personas.deviations[rated.users], rated.ratings),
         }
-
-
-def _some_years(years: np.ndarray) -> np.ndarray:
-    """An even sample of the years that are known."""
-    known = np.sort(years[~np.isnan(years)])
-    return known[:: len(known) // _ERA_SAMPLE + 1]
-
-
-def _closeness(years: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Roughly, the share of `others` that lie near each year."""
-    distinct, places = np.unique(years, return_inverse=True)
-    return np.exp(-np.abs(distinct[:, None] - others) / _ERA_YEARS).sum(axis=1)[places] / max(len(others), 1) + 0.02

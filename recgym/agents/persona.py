@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgym.data import Dataset, Interactions
+from recgym.data.interactions import LIKED_FROM
 from recgym.utils import chance
 
 FAVOURITES = 5
-_LIKED_FROM = 4  # stars
 _GENRE_PRIOR = 5  # a user's genre shares start from this many average items
 # The percentiles between tiers, from Agent4Rec.
 _ACTIVITY_CUTS, _DEVIATION_CUTS, _DIVERSITY_CUTS = (60, 90), (25, 80), (33, 66)
@@ -51,7 +51,7 @@ class Personas:
         ratings = history.ratings[~np.isnan(history.ratings)]
         excess = (self.genre_shares(user) - self._usual_shares) / np.sqrt(self._usual_shares)
         # A keyed sample of the liked items, topped up with others if they are too few.
-        priority = chance.uniform("favourites", user, public.items) + (public.ratings < _LIKED_FROM)
+        priority = chance.uniform("favourites", user, public.items) + (public.ratings < LIKED_FROM)
         favourites = public.items[np.argsort(priority)]
         return Persona(
             user=int(user),

@@ -36,6 +36,7 @@ class Dataset:
     views: np.ndarray  # PUBLIC, PRIVATE or TEST for each row
     shares: tuple[float, ...]
     demographics: pd.DataFrame  # a row per user, a column per attribute
+    timed: bool  # if not, a history is in the order of the log's rows
 
     @classmethod
     def from_frames(
@@ -44,8 +45,8 @@ class Dataset:
         """Build a data set with the default split. Column names may be in any letter case.
 
         Args:
-            interactions: `user` and `item`; optionally `rating` (1-5), `time` (numbers or datetimes) and `review`.
-                Of several rows for one user and item, the latest counts.
+            interactions: `user` and `item`; optionally `rating` (1-5), `time` or `timestamp` (numbers or
+                datetimes) and `review`. Of several rows for one user and item, the latest counts.
             items: `item`; optionally `title`, `year` and `genres`.
             users: `user`; optionally `gender`, `age` and `occupation`.
         """
@@ -67,10 +68,13 @@ class Dataset:
         )
         views = _assign_views(rows, "random", DEFAULT_SHARES)
         demographics = checked_users(users, user_ids)
-        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics)
+        timed = bool(log["time"].notna().any())
+        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, timed)
 
     def split(self, how: str = "random", shares: Sequence[float] = DEFAULT_SHARES) -> "Dataset":
         """The same log with other views: `"random"` or in order of `"time"`, in (public, private, test) shares."""
+        if how == "time" and not self.timed:
+            raise InputError('split="time" needs a time or timestamp column, and this log has none')
         views = _assign_views(self.rows, how, shares)
         return replace(self, rows=replace(self.rows, chronological=how == "time"), views=views, shares=tuple(shares))
 
@@ -133,7 +137,8 @@ class Dataset:
 
 def _assign_views(rows: Interactions, how: str, shares: Sequence[float]) -> np.ndarray:
     one_of("split", how, ("random", "time"))
-    if np.shape(shares) != (3,) or min(shares) < 0 or shares[PUBLIC] == 0 or not np.isclose(sum(shares), 1):
+    numbers = np.shape(shares) == (3,) and np.asarray(shares).dtype.kind in "iuf"
+    if not numbers or min(shares) < 0 or shares[PUBLIC] == 0 or not np.isclose(sum(shares), 1):
         raise InputError(f"shares must be (public, private, test), adding up to 1, with some public; got {shares!r}")
     places = rows.places(rows.lots("split") if how == "random" else None)
     counts = rows.user_counts[rows.users]

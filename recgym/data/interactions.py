@@ -11,6 +11,7 @@ from recgym.utils import chance
 from recgym.utils.cache import fingerprint
 
 MIDDLE_RATING = 3.0
+LIKED_FROM = 4  # stars
 _PRIOR_RATINGS = 5  # an item's mean rating starts from this many ratings at the overall mean
 
 

@@ -13,6 +13,7 @@ def checked_interactions(interactions: pd.DataFrame) -> pd.DataFrame:
     log = _with_columns("interactions", interactions, ["user", "item"])
     if log.empty:
         raise InputError("the interactions table has no rows")
+    log = log if "time" in log else log.rename(columns={"timestamp": "time"})
     log["rating"] = _numbers("interactions", log, "rating")
     _refuse("interactions", log["rating"], (log["rating"] < 1) | (log["rating"] > 5), "a rating from 1 to 5")
     if "time" in log and pd.api.types.is_datetime64_any_dtype(log["time"]):
@@ -48,6 +49,8 @@ def _with_columns(table: str, frame: pd.DataFrame, required: list[str]) -> pd.Da
         if column not in frame:
             raise InputError(f"the {table} table needs a column {column!r}; it has {list(frame.columns)}")
         _refuse(table, frame[column], frame[column].isna(), "an id")
+        if frame[column].dtype == object and frame[column].map(type).nunique() > 1:
+            frame[column] = frame[column].astype(str)  # ids of several kinds cannot be sorted
         if pd.api.types.is_float_dtype(frame[column]) and (frame[column] % 1 == 0).all():
             frame[column] = frame[column].astype(np.int64)  # an empty row makes pandas read whole ids as floats
     return frame

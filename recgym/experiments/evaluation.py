@@ -1,5 +1,6 @@
 """Run policies on the same users with the same luck."""
 
+import json
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from recgym.models import Ranker, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg
 from recgym.policies import InteractivePolicy, Policy, load_policies
 from recgym.policies.registry import PolicySpec
+from recgym.utils.cache import describe, fingerprint
 from recgym.utils.checks import InputError, one_of, whole_number
 from recgym.utils.progress import progress
 
@@ -47,11 +49,12 @@ def evaluate(
         settings: The environment's arguments, as for `gym.make`.
     """
     named = load_policies(policies)
-    whole_number("seed", seed, 0, MAX_SEED)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     batch_size = whole_number("batch_size", batch_size, 1, 4096)
     core_class, settings = core_recipe(env_id, settings)
     if "action" in settings:
         raise InputError("evaluate sets action itself: rankers show slates, and other policies name their own")
+    plain = {name: _plain(value) for name, value in (settings | dict(options or {})).items()}
     dataset = settings["data"] = load_dataset(settings.get("data"))
     chosen = evaluation_users(dataset, users)
     for name in options or {}:
@@ -81,16 +84,18 @@ def evaluate(
                 advance(len(batch))
     seconds = time.perf_counter() - started
 
+    scoring = (slate_core.board.shown.shape[1:], _plain(settings.get("reward", "watched")), options or None)
     return Evaluation(
         env_id=env_id,
         seed=seed,
+        settings=plain,
         per_user={name: _per_user(named[name], episodes[name], dataset, chosen) for name in named},
         exposure={name: _exposure(episodes[name], len(dataset.item_ids)) for name in named},
-        unchecked=tuple(name for name, policy in named.items() if not _checked(policy)),
+        unchecked=tuple(name for name, policy in named.items() if not _checked(policy, dataset)),
         notes=tuple(notes),
         steps=sum(len(episode.infos) for visits in episodes.values() for episode in visits),
         seconds=seconds,
-        fingerprint=getattr(user, "fingerprint", None),
+        fingerprint=fingerprint(getattr(user, "fingerprint", None), dataset.test.fingerprint, *scoring),
     )
 
 
@@ -129,23 +134,31 @@ def _own_base(policy: Policy) -> BaseRanker | None:
     return base if isinstance(base, BaseRanker) else None
 
 
-def _checked(policy: Policy) -> bool:
-    """Whether recgym chose the rows that a policy learned from."""
-    return hasattr(policy, "fit") or _own_base(policy) is not None
+def _checked(policy: Policy, dataset: Dataset) -> bool:
+    """Whether a policy is known to have learned from these public rows."""
+    base = _own_base(policy)
+    return base.fitted_on == dataset.public.fingerprint if base else hasattr(policy, "fit")
+
+
+def _plain(setting: Any) -> Any:
+    """A setting as JSON can hold it."""
+    return json.loads(json.dumps(setting, default=describe))
 
 
 def _notes(name: str, policy: Any, core: Agent4RecCore) -> list[str]:
     """What a reader of the results must know about a policy. A trained one that cannot run here is refused."""
     if _own_base(policy) is None:
-        return [] if _checked(policy) else [f"{name} has no fit(public), so it is unchecked for leaks."]
+        return [] if hasattr(policy, "fit") else [f"{name} has no fit(public), so it is unchecked for leaks."]
     if policy.item_ids != core.dataset.item_ids.tolist():
         raise InputError(f"{name} was trained on another catalogue, that of {policy.training['env']}")
     if (policy.pages, policy.page_size) != (core.board.pages, core.board.page_size):
         raise InputError(f"{name} needs the settings pages={policy.pages} and page_size={policy.page_size}")
+    if not _checked(policy, core.dataset):
+        return [f"{name} was trained on a different simulator's rows, which may be private or test rows here."]
     user = getattr(core.user_model, "teacher", core.user_model)
     if policy.training["simulator"] == getattr(user, "fingerprint", None):
         return []
-    return [f"{name} was trained on a different simulator: the data, split, language model, dtype or dynamics differ."]
+    return [f"{name} was trained on a different simulator: the private rows, language model, dtype or dynamics differ."]
 
 
 def _per_user(policy: Policy, episodes: list[Episode], dataset: Dataset, users: np.ndarray) -> pd.DataFrame:

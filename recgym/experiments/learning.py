@@ -18,6 +18,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from recgym.policies.algorithms import POLICY, Algorithm
 from recgym.utils import chance
+from recgym.utils.checks import InputError
 from recgym.utils.files import write_whole
 from recgym.utils.progress import progress, say
 
@@ -40,12 +41,11 @@ def new_model(algorithm: Algorithm, env: VecEnv, on_llm: bool, learning_rate: fl
 
 def learn(model: Any, steps: int, stage: str, folder: Path) -> Any:
     """Bring a model to `steps`, from the stage's checkpoint if there is one. An interruption saves another."""
-    env, checkpoint = model.get_env(), folder / "checkpoints" / f"{stage}.zip"
+    env, checkpoint = model.get_env(), checkpoint_of(stage, folder)
     if checkpoint.exists():
-        model = type(model).load(checkpoint, env, device="cpu")
-        if isinstance(model, OffPolicyAlgorithm):  # its replay buffer is not kept, so it collects some again first
-            model.learning_starts += model.num_timesteps
-        say(f"Resuming from {model.num_timesteps:,} steps")
+        model = _resumed(model, checkpoint)
+        done = model.num_timesteps
+        say(f"Resuming from {done:,} steps" if done < steps else f"Already trained for {done:,} steps")
     if model.num_timesteps >= steps:
         return model
 
@@ -69,6 +69,20 @@ def learn(model: Any, steps: int, stage: str, folder: Path) -> Any:
         finally:
             model.logger.close()
     save()
+    return model
+
+
+def checkpoint_of(stage: str, folder: Path) -> Path:
+    return folder / "checkpoints" / f"{stage}.zip"
+
+
+def _resumed(fresh: Any, checkpoint: Path) -> Any:
+    try:
+        model = type(fresh).load(checkpoint, fresh.get_env(), device="cpu")
+    except (ValueError, RuntimeError, AssertionError) as error:
+        raise InputError(f"{checkpoint} is damaged; remove it to train that stage again ({error})") from error
+    if isinstance(model, OffPolicyAlgorithm):  # its replay buffer is not kept, so it collects some again first
+        model.learning_starts = model.num_timesteps + fresh.learning_starts
     return model
 
 

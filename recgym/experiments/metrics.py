@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recgym.data import Catalog
-from recgym.envs.agent4rec.rewards import LIKED_FROM
+from recgym.data.interactions import LIKED_FROM
 from recgym.envs.core import Info
 
 

@@ -24,13 +24,14 @@ _COLUMNS = 4  # policies side by side; this many fit 80 characters
 class Evaluation:
     env_id: str
     seed: int
+    settings: dict[str, Any]  # the environment's arguments and the options, as given
     per_user: dict[str, pd.DataFrame]  # per policy: a row per user id, a column per metric
     exposure: dict[str, sparse.csr_array]  # per policy: users x items, how often shown
-    unchecked: tuple[str, ...]  # policies without `fit`, which may have been trained on any rows
+    unchecked: tuple[str, ...]  # policies that may have learned from other than the public rows
     notes: tuple[str, ...]
     steps: int
     seconds: float  # of simulation, without loading and training
-    fingerprint: str | None  # of the data, split, models and prompts behind the simulated user
+    fingerprint: str  # of the data, split, models, prompts, dynamics, pages, reward and options
 
     @cached_property
     def policies(self) -> dict[str, dict[str, Estimate]]:
@@ -53,6 +54,7 @@ class Evaluation:
             "env": self.env_id,
             "users": len(self.per_user[self.best]),
             "seed": self.seed,
+            "settings": self.settings,
             "policies": plain(self.policies),
             "baseline": self.best,
             "differences": plain(self._differences),

@@ -17,12 +17,12 @@ from recgym.data import load_dataset
 from recgym.envs.core import core_recipe
 from recgym.envs.sb3 import SB3Env
 from recgym.experiments.evaluation import evaluate, evaluation_users
-from recgym.experiments.learning import learn, new_model, save_curve
+from recgym.experiments.learning import checkpoint_of, learn, new_model, save_curve
 from recgym.experiments.results import Evaluation
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS
-from recgym.policies.registry import name_of
 from recgym.policies.trained import TrainedPolicy
+from recgym.utils.cache import describe
 from recgym.utils.checks import InputError, one_of, whole_number
 from recgym.utils.files import write_whole
 from recgym.utils.progress import say
@@ -82,9 +82,9 @@ def train(
     distilled = settings["user_model"] == "distilled" or isinstance(settings["user_model"], DistilledUser)
     steps = (algorithm.steps if distilled else _LLM_STEPS) if steps is None else steps
     stages = {"distilled" if distilled else "LLM": whole_number("steps", steps, 0, _MAX_STEPS)}
-    if whole_number("llm_steps", llm_steps, 0, _MAX_STEPS if distilled else 0):
+    if llm_steps := whole_number("llm_steps", llm_steps, 0, _MAX_STEPS if distilled else 0):
         stages["LLM"] = llm_steps
-    whole_number("seed", seed, 0, 2**32 - 1)
+    seed = whole_number("seed", seed, 0, 2**32 - 1)
     settings["data"] = load_dataset(settings.get("data"))
     evaluation_users(settings["data"], eval_users)
     pool = one_of("users", settings.pop("users", "training"), ["training", "calibration"])
@@ -100,7 +100,9 @@ def train(
             "env": env_id,
             "algorithm": algo,
             "action": action,
-            "reward": reward if isinstance(reward, str) else name_of(reward),
+            "reward": describe(reward),
+            "users": pool,
+            "base": core.base.fitted_on,
             "pages": [core.board.pages, core.board.page_size],
             "seed": seed,
             "user": next(iter(stages)),
@@ -163,10 +165,13 @@ def _check_recipe(folder: Path, recipe: dict[str, Any], stages: dict[str, int]) 
     """A run may go on with more steps in its last stage, or a new last stage, and with no other change."""
     path = folder / _RECIPE
     if path.exists():
-        stored = json.loads(path.read_bytes())
-        begun = [stage for stage in stored["stages"] if (folder / "checkpoints" / f"{stage}.zip").exists()]
+        try:
+            stored = json.loads(path.read_bytes())
+            *finished, last = stored["stages"].items()
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not the record of a training run; choose a new folder") from error
         changed = [f"{name} was {stored.get(name)!r}" for name in recipe if stored.get(name) != recipe[name]]
-        if len(begun) > 1 and (len(stages) < len(begun) or stages[begun[0]] != stored["stages"][begun[0]]):
+        if finished and checkpoint_of(last[0], folder).exists() and list(stages.items())[:-1] != finished:
             changed.append(f"steps were {stored['stages']}")
         if changed:
             raise InputError(

@@ -37,6 +37,6 @@ class Embedder:
     def _encode(self, texts: list[str]) -> np.ndarray:
         inputs = self.tokenizer(
             texts, padding=True, truncation=True, max_length=_MAX_TOKENS, split_special_tokens=True, return_tensors="pt"
-        ).to(self.model.device)
+        )
         states = self.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]
-        return torch.nn.functional.normalize(states.sum(dim=1)).cpu().numpy()
+        return torch.nn.functional.normalize(states.sum(dim=1)).numpy()

@@ -33,7 +33,7 @@ def load_llm(
 
 @cache
 def load_embedder() -> Embedder:
-    return Embedder(*_pretrained(AutoModel, EMBEDDER, _device(None), torch.float32))
+    return Embedder(*_pretrained(AutoModel, EMBEDDER, torch.device("cpu"), torch.float32))
 
 
 def title_vectors(catalog: Catalog) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Scorers that learn from interactions. Recommenders and simulated users are both built from them."""
 
 from recgym.models.base import Ranker, Scorer, top_items
+from recgym.models.content import ContentMatch
 from recgym.models.counting import ItemKNN, Popularity, RandomScores
 from recgym.models.factors import MF, LightGCN
 from recgym.models.multvae import MultVAE
@@ -9,6 +10,7 @@ from recgym.models.sasrec import SASRec
 
 __all__ = [
     "MF",
+    "ContentMatch",
     "ItemKNN",
     "LightGCN",
     "MultVAE",

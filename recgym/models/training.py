@@ -61,15 +61,15 @@ class NeuralScorer(Scorer):
         return torch.as_tensor(array, device=next(self.network.parameters()).device)
 
     def _train(self, rows: Interactions) -> Arrays:
-        with own_random_state(self.seed), torch.enable_grad():
-            self._rows, self.network = rows, self._build(rows)
+        cuda = torch.cuda.is_available()
+        with own_random_state(self.seed, cuda), torch.enable_grad():
+            self._rows, self.network = rows, self._build(rows).to("cuda" if cuda else "cpu")
             return self._descend(rows)
 
     def _descend(self, rows: Interactions) -> Arrays:
         users = chance.shuffled(np.flatnonzero(rows.user_counts * _VALIDATION_SHARE >= 1), "validation users")
         users = users[: min(_VALIDATION_USERS, rows.n_users // 3)]
         fitted, held_out = rows.hold_out(users, _VALIDATION_SHARE, "validation")
-        self.network.to("cuda" if torch.cuda.is_available() else "cpu")
         optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, self.epochs)
         rng = np.random.default_rng(self.seed)

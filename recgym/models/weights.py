@@ -29,8 +29,10 @@ def part(arrays: Arrays, prefix: str) -> Arrays:
 
 
 @contextmanager
-def own_random_state(seed: int) -> Iterator[None]:
+def own_random_state(seed: int, cuda: bool = False) -> Iterator[None]:
     """Seed torch, and afterwards leave the caller's random state as it was."""
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with torch.random.fork_rng([torch.cuda.current_device()] if cuda else []):
+        torch.default_generator.manual_seed(seed)
+        if cuda:
+            torch.cuda.manual_seed(seed)
         yield

@@ -28,7 +28,7 @@ def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, Policy
     """Named policies from built-in names, folders, `module:name` paths, classes or objects, or a mapping to those."""
     if not isinstance(specs, Mapping):
         listed: list[Any] = list(specs) if isinstance(specs, list | tuple) else [specs]
-        names = [str(spec) if isinstance(spec, str | os.PathLike) else name_of(spec) for spec in listed]
+        names = [str(spec) if isinstance(spec, str | os.PathLike) else _name(spec) for spec in listed]
         if len(set(names)) < len(names):
             raise InputError(f"two policies have the same name in {names}; list each once, or name them in a dict")
         specs = dict(zip(names, listed, strict=True))
@@ -37,7 +37,7 @@ def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, Policy
     return {name: _load(name, spec) for name, spec in specs.items()}
 
 
-def name_of(thing: object) -> str:
+def _name(thing: object) -> str:
     return getattr(thing, "__name__", type(thing).__name__)
 
 

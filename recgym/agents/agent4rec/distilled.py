@@ -12,7 +12,6 @@ from recgym.agents.agent4rec.protocol import Arrival, Pages, Reactions
 from recgym.agents.agent4rec.user import ALIGN_THRESHOLD, LLMUser
 from recgym.agents.agent4rec.visit import ALIKE
 from recgym.agents.calibration import STARS, draw_stars
-from recgym.llm import title_vectors
 from recgym.utils import chance
 from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError
@@ -69,7 +68,7 @@ class DistilledUser:
             rows.n_users,
             lambda user: self._grounding.log_odds(user, everything).astype(np.float16),
         )
-        self._titles = torch.tensor(title_vectors(rows.catalog))
+        self._titles = torch.tensor(teacher.title_vectors)
         self._items = np.column_stack([rows.item_counts == 0, np.log1p(rows.item_counts)])
         self._users = np.column_stack(
             [np.log(rows.user_counts), np.log(personas.deviations), _TIERS[personas.diversity]]
@@ -120,6 +119,7 @@ class DistilledUser:
             "expected_ratings": chances @ STARS,
             "sasrec": 1 / (1 + np.exp(-features[..., 0])),
             "mood": mood.numpy(),
+            "fatigue": page / np.take(self.teacher.dynamics.patience, self._grounding.personas.activity[users]),
             "exit_probability": exit_probability,
         }
         leaves = chance.uniform(*keys[..., 0], "leave", page) < exit_probability

@@ -43,6 +43,8 @@ class Dynamics:
             value, usual = np.asarray(getattr(self, field.name)), np.asarray(field.default)
             if value.shape != usual.shape or value.dtype.kind not in "iuf" or not np.isfinite(value).all():
                 raise InputError(f"dynamics.{field.name} must be like {field.default}; got {value.tolist()!r}")
+            floats = value.astype(float).tolist()  # one spelling, so that equal dynamics have one fingerprint
+            object.__setattr__(self, field.name, tuple(floats) if value.ndim else floats)
         if min(self.patience) <= 0 or not 0 <= self.mood_rate <= 1:
             raise InputError("dynamics.patience must be positive, and dynamics.mood_rate from 0 to 1")
 

@@ -5,6 +5,7 @@ model is asked what a phrase describes, and the user model applies the sign.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from cachetools import LRUCache
@@ -31,13 +32,14 @@ class Phrases:
         self._scales: LRUCache[str, Arrays] = LRUCache(1024)
         self.fingerprint = fingerprint(llm.fingerprint, self._queries("", self._reference), _THRESHOLD, _SHARPNESS)
 
-    def describe(self, phrases: Sequence[str], items: np.ndarray) -> np.ndarray:
-        """For each item, from 0 to 1, how surely the best-fitting phrase describes it."""
-        surest = np.zeros(len(items))
-        for phrase in phrases:
-            scale = self._scale(phrase)
-            standing = self._signals(phrase, items) @ scale["weights"] - scale["typical"]
-            surest = np.maximum(surest, expit(_SHARPNESS * (standing - _THRESHOLD)))
+    def describe(self, phrases: Sequence[Sequence[str]], pages: np.ndarray) -> np.ndarray:
+        """For each page's items, from 0 to 1, how surely the best-fitting of that page's phrases describes them."""
+        surest = np.zeros(pages.shape)
+        for phrase in dict.fromkeys(chain(*phrases)):
+            stated, scale = np.array([phrase in own for own in phrases]), self._scale(phrase)
+            standing = self._signals(phrase, pages[stated].ravel()) @ scale["weights"] - scale["typical"]
+            sureness = expit(_SHARPNESS * (standing - _THRESHOLD)).reshape(stated.sum(), -1)
+            surest[stated] = np.maximum(surest[stated], sureness)
         return surest
 
     def _queries(self, phrase: str, items: np.ndarray) -> list[Query]:

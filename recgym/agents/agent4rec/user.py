@@ -19,9 +19,10 @@ from recgym.agents.agent4rec.voice import Voice
 from recgym.agents.calibration import STARS, draw_stars
 from recgym.agents.grounding import Grounding
 from recgym.data import Dataset
-from recgym.llm import EMBEDDER, LanguageModel, load_embedder
+from recgym.llm import EMBEDDER, LanguageModel, title_vectors
 from recgym.utils.cache import fingerprint
 
+_VERSION = 1  # raise it with any change to this package's constants or logic that moves a reaction
 ALIGN_THRESHOLD = 0.5
 _LIKE_LOG_ODDS = 2.5  # gained by a film that a stated like surely describes
 _PHRASE_STARS = 1.0  # gained from a like, lost to a dislike
@@ -40,7 +41,9 @@ class LLMUser:
         self.taste = Taste(self.grounding, llm, readout)
         self.phrases = Phrases(llm, dataset.public)
         self.voice = Voice(llm, dataset.catalog)
-        self.fingerprint = fingerprint(self.taste.fingerprint, self.phrases.fingerprint, EMBEDDER, dynamics, grounded)
+        self.title_vectors = title_vectors(dataset.catalog)
+        parts = (self.taste.fingerprint, self.phrases.fingerprint, EMBEDDER, dataset.demographics.to_csv())
+        self.fingerprint = fingerprint(_VERSION, *parts, dynamics, grounded)
 
     def arrive(self, arrivals: Sequence[Arrival]) -> list[Visit]:
         personas = [replace(self.grounding.personas[a.user], likes=a.likes, dislikes=a.dislikes) for a in arrivals]
@@ -54,11 +57,9 @@ class LLMUser:
         ]
         judged = self.taste.judge(offers)
         taste = (judged.grounded if self.grounded else judged.language_only).reshape(shape)
-        vectors = self._vectors(pages.items.ravel()).reshape(*shape, -1)
-        rows = [
-            self._browse(*page)
-            for page in zip(visits, pages.items, pages.fresh, pages.last, taste, vectors, strict=True)
-        ]
+        liked = self.phrases.describe([visit.persona.likes for visit in visits], pages.items)
+        disliked = self.phrases.describe([visit.persona.dislikes for visit in visits], pages.items)
+        rows = list(map(self._browse, visits, pages.items, pages.fresh, pages.last, taste, liked, disliked))
         details = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         details["sasrec"] = expit(judged.log_only).reshape(shape)
         details["feelings"] = np.array([[outcome.feeling for outcome in visit.pages[-1]] for visit in visits], object)
@@ -76,11 +77,11 @@ class LLMUser:
         fresh: np.ndarray,
         last: bool,
         taste: np.ndarray,
-        vectors: np.ndarray,
+        liked: np.ndarray,
+        disliked: np.ndarray,
     ) -> dict[str, Any]:
         """One user's page. Each slot is decided apart from the others, so its place on the page does not matter."""
-        persona, dynamics = visit.persona, self.dynamics
-        liked, disliked = (self.phrases.describe(phrases, items) for phrases in (persona.likes, persona.dislikes))
+        persona, dynamics, vectors = visit.persona, self.dynamics, self.title_vectors[items]
         taste = taste + _LIKE_LOG_ODDS * liked
         align_probability = expit(taste) * (1 - disliked)
         aligned = align_probability >= ALIGN_THRESHOLD
@@ -123,8 +124,5 @@ class LLMUser:
             return Cause.REPETITIVE
         return Cause.UNINVITING if aligned else Cause.OFF_TASTE
 
-    def _vectors(self, items: Sequence[int] | np.ndarray) -> np.ndarray:
-        return load_embedder().embed([self._catalog.describe(item) for item in items])
-
     def _recall(self, visit: Visit, item: int) -> list[str]:
-        return visit.recall(self._vectors([item])[0], _RECALLED)
+        return visit.recall(self.title_vectors[item], _RECALLED)

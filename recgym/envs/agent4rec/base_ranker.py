@@ -10,11 +10,12 @@ import numpy as np
 from recgym.data import Catalog, History, Interactions
 from recgym.envs.agent4rec.board import PublicFacts
 from recgym.llm import EMBEDDER, title_vectors
-from recgym.models import MultVAE, RatingModel, SASRec
+from recgym.models import ContentMatch, MultVAE, RatingModel, SASRec
 from recgym.models.weights import part, prefixed, weights_of
 from recgym.utils.cache import Arrays, cached, fingerprint
 
 HISTORY_SIGNALS = ("popularity", "predicted rating", "second opinion", "like the history", "genre match", "era match")
+_VERSION = 1  # of the signals
 _LOOKALIKES = 16  # per item
 
 
@@ -26,19 +27,28 @@ class BaseRanker:
     ratings: RatingModel
     lookalikes: Arrays  # per item: the "items" with the most similar title and genres, and their "similarities"
     chronological: bool
-    fingerprint: str
+    fitted_on: str  # the fingerprint of the public rows
 
     @classmethod
     def fit(cls, public: Interactions) -> "BaseRanker":
         models = SASRec().fit(public), MultVAE().fit(public), RatingModel().fit(public)
         titles = fingerprint(EMBEDDER, public.catalog.fingerprint, _LOOKALIKES)
         lookalikes = cached("lookalikes", titles, lambda: _lookalikes(public.catalog))
-        key = fingerprint(titles, HISTORY_SIGNALS, *(model.fingerprint for model in models))
-        return cls(PublicFacts.of(public), *models, lookalikes, public.chronological, key)
+        return cls(PublicFacts.of(public), *models, lookalikes, public.chronological, public.fingerprint)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the weights themselves, since training on another machine gives slightly different ones."""
+        _, arrays = self.export()
+        return fingerprint(_VERSION, HISTORY_SIGNALS, self.fitted_on, *(arrays[name] for name in sorted(arrays)))
 
     @cached_property
     def vectors(self) -> np.ndarray:
         return self.sasrec.item_vectors
+
+    @cached_property
+    def _content_match(self) -> ContentMatch:
+        return ContentMatch(self.facts.catalog)
 
     def shortlist(self, history: History, size: int) -> np.ndarray:
         """A row of the best unseen items, then standardised rows of their score and of each of `HISTORY_SIGNALS`."""
@@ -47,18 +57,13 @@ class BaseRanker:
         order[history.items] = np.inf
         items = np.argsort(order, kind="stable")[:size]
         vectors = self.vectors
-        catalog = self.facts.catalog
-        lift = np.log((catalog.genre_shares(history.items) + 0.02) / (catalog.genres.mean(axis=0) + 0.02))
         signals = [
             scores[items],
             np.log1p(self.facts.item_counts[items]),
             self.ratings.fold_in(history)[items],
             second[items],
             vectors[items] @ vectors[history.items].sum(axis=0),
-            catalog.genres[items] @ lift / np.maximum(catalog.genres[items].sum(axis=1), 1),
-            np.log(
-                np.nansum(np.exp(-np.abs(catalog.years[items, None] - catalog.years[history.items]) / 5), axis=1) + 1
-            ),
+            *self._content_match(history.items, self.facts.catalog.genre_shares(history.items), items).T,
         ]
         return np.vstack([items, standardised(np.array(signals))], dtype=np.float32)
 
@@ -69,6 +74,7 @@ class BaseRanker:
             "mean_rating": self.ratings.mean,
             "longest_history": facts.longest_history,
             "chronological": self.chronological,
+            "fitted_on": self.fitted_on,
         }
         arrays = {
             "sasrec": weights_of(self.sasrec.network),
@@ -91,7 +97,7 @@ class BaseRanker:
             ratings,
             part(arrays, "lookalikes"),
             settings["chronological"],
-            fingerprint(*(arrays[name] for name in sorted(arrays))),
+            settings["fitted_on"],
         )
 
     def __deepcopy__(self, memo: dict) -> "BaseRanker":

@@ -66,6 +66,8 @@ class Agent4RecCore(Core):
             distilled = one_of("user_model", user_model, [*READOUTS, "distilled"]) == "distilled"
             if distilled and remember:
                 raise InputError('the distilled user has no memory across visits; remember needs user_model="llm"')
+            if distilled and not grounding:
+                raise InputError('the distilled user rests on the reward model; grounding=False needs user_model="llm"')
             readout = READOUTS["llm" if distilled else user_model]
             teacher = LLMUser(self.dataset, load_llm(llm, device, dtype), readout, dynamics, grounding)
             user_model = distil(teacher, pages, page_size) if distilled else teacher
@@ -122,13 +124,16 @@ class Agent4RecCore(Core):
         items, page = self._actions.pages(lanes, actions), board.turned[lanes] + 1
         pages = Pages(items, board.fresh(lanes, items), page == board.pages, board.shown[lanes], board.ratings[lanes])
         reactions = self.user_model.react([self.visits[lane] for lane in lanes.tolist()], pages)
-        ratings, terminated = reactions.ratings * pages.fresh, reactions.leaves | pages.last
+        ratings, leaves = np.asarray(reactions.ratings), np.asarray(reactions.leaves, bool)
+        if ratings.shape != items.shape or leaves.shape != page.shape or not np.isin(ratings, range(6)).all():
+            raise InputError("the user model must give a rating from 0 to 5 per slot, and per visit whether it leaves")
+        ratings, terminated = ratings.astype(np.int64) * pages.fresh, leaves | pages.last
         board.record(lanes, items, ratings)
         for lane, shown, stars in zip(lanes.tolist(), items, ratings, strict=True) if self._remember else ():
             self._pasts[lane][board.histories[lane].user].watched.extend(shown[stars > 0])
 
         info = {"page": page, "items": items, "fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings}
-        info |= {"left": reactions.leaves, **reactions.details}
+        info |= {"left": leaves, **reactions.details}
         info |= reward_terms(info, reactions.closing, terminated)
         steps = Steps(np.zeros(len(lanes)), terminated, info, reactions.closing)
         return steps._replace(rewards=rewards(self._reward, steps))

@@ -5,11 +5,11 @@ from numbers import Real
 
 import numpy as np
 
+from recgym.data.interactions import LIKED_FROM
 from recgym.envs.core import Batch, Info, Steps
 from recgym.utils.checks import InputError, one_of
 
 Reward = str | Callable[[Info], float]
-LIKED_FROM = 4  # stars
 TERMS = ("watched", "expected_watched", "likes", "rating", "satisfaction", "sasrec")
 
 
@@ -38,7 +38,11 @@ def rewards(reward: Reward, steps: Steps) -> np.ndarray:
         if f"reward_{reward}" not in steps.info:
             raise InputError(f"the user model does not report what the reward {reward!r} is made of")
         return steps.info[f"reward_{reward}"].copy()
-    values = [reward(info) for info in steps.infos()]
+    try:
+        values = [reward(info) for info in steps.infos()]
+    except KeyError as error:
+        offered = f"{', '.join(steps.info)}; on a last step also {', '.join(steps.closing)}"
+        raise InputError(f"the reward function found no {error}. With this user model, info has {offered}") from error
     for value in values:
         if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
             raise InputError(f"the reward function must return one finite number; got {value!r}")
