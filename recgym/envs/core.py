@@ -34,8 +34,8 @@ if hasattr(os, "register_at_fork"):
 
 def rows(batch: Batch) -> list[Info]:
     """A dict per episode, with Python's own scalars."""
-    columns = [values.tolist() if values.ndim == 1 else values for values in batch.values()]
-    return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
+    columns = [values.tolist() if values.ndim == 1 else list(values) for values in batch.values()]
+    return [dict(zip(batch, row, strict=False)) for row in zip(*columns, strict=True)]
 
 
 class Steps(NamedTuple):

@@ -41,7 +41,7 @@ class SB3Env(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         core = self.core
         steps = core.step(core.lanes, self._actions)
-        infos = [info | {"TimeLimit.truncated": False} for info in steps.infos()]
+        infos = steps._replace(info=steps.info | {"TimeLimit.truncated": np.zeros(self.num_envs, bool)}).infos()
         if len(ended := core.lanes[steps.terminated]):
             for lane, last, first in zip(ended, rows(core.observe(ended)), rows(core.reset(ended)), strict=True):
                 infos[lane]["terminal_observation"], self.reset_infos[lane] = last, first

@@ -36,3 +36,9 @@ class PerUser:
         if user not in self._others:
             self._others[user] = self._compute(user)
         return self._others[user]
+
+    def pick(self, users: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """From each user's array, the values at their row of `places`."""
+        if users.max() < len(self._table):
+            return self._table[users[:, None], places]
+        return np.array([self[user][row] for user, row in zip(users.tolist(), places, strict=True)])

@@ -17,6 +17,7 @@ from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError
 from recgym.utils.estimates import Estimate
 from recgym.utils.per_user import PerUser
+from recgym.utils.vectors import inner_products
 
 # What can become of a slot: 1 to 5 stars, or a skip for one of these causes.
 SKIPS = (Cause.OFF_TASTE, Cause.REPETITIVE, Cause.UNINVITING)
@@ -68,7 +69,6 @@ class DistilledUser:
             rows.n_users,
             lambda user: self._grounding.log_odds(user, everything).astype(np.float16),
         )
-        self._titles = torch.tensor(teacher.title_vectors)
         self._items = np.column_stack([rows.item_counts == 0, np.log1p(rows.item_counts)])
         self._users = np.column_stack(
             [np.log(rows.user_counts), np.log(personas.deviations), _TIERS[personas.diversity]]
@@ -91,8 +91,9 @@ class DistilledUser:
         keys = np.array([visit.keys for visit in visits]).T[..., None]
         users, page = keys[2, :, 0], page_number(pages)
         features = self.slot_features(users, pages)
-        unburdened = np.where(np.arange(features.shape[-1]) < features.shape[-1] - _MEMORY_FEATURES, features, 0)
-        outputs, without_memory = self.slot_network(torch.from_numpy(np.stack([features, unburdened])))
+        twice = np.stack([features, features])
+        twice[1, ..., -_MEMORY_FEATURES:] = 0
+        outputs, without_memory = self.slot_network(torch.from_numpy(twice))
 
         align_probability = without_memory[..., 0].sigmoid().numpy()
         aligned = align_probability >= ALIGN_THRESHOLD
@@ -128,20 +129,23 @@ class DistilledUser:
     def slot_features(self, users: np.ndarray, pages: Pages) -> np.ndarray:
         """Visits x slots x features: the reward model's odds, the item, the user, and likeness to earlier pages."""
         items, (n_visits, n_slots) = pages.items, pages.items.shape
-        log_odds = np.array([self.log_odds[user][page] for user, page in zip(users.tolist(), items, strict=True)])
+        log_odds = self.log_odds.pick(users, items)
         terms = self._grounding.rating_model.terms(np.repeat(users, n_slots), items.ravel())
 
-        similarity = self._titles[pages.earlier_items.reshape(n_visits, -1)] @ self._titles[items].transpose(1, 2)
-        likeness = ((similarity.numpy() - ALIKE[0]) / (ALIKE[1] - ALIKE[0])).clip(0, 1)
-        ratings = pages.earlier_ratings.reshape(n_visits, -1)
-        shown = pages.earlier_items.reshape(n_visits, -1) >= 0
-        age = page_number(pages)[:, None] - 2 - np.arange(shown.shape[1]) // n_slots
-        weights = np.stack([shown, shown * age, np.where(ratings > 0, ratings - 3, -0.5 * shown)], axis=1)
-        memory = (weights.astype(np.float32) @ likeness).transpose(0, 2, 1)
-
         about_user = np.repeat(self._users[users, None], n_slots, axis=1)
+        memory = self._likeness_to_earlier(pages)
         parts = [log_odds[..., None], self._items[items], about_user, terms.reshape(n_visits, n_slots, -1), memory]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def _likeness_to_earlier(self, pages: Pages) -> np.ndarray:
+        """Visits x slots x summed likeness to earlier films: plain, weighted by their age, and by how they fared."""
+        (n_visits, n_slots), titles = pages.items.shape, self.teacher.title_vectors
+        earlier, ratings = (values.reshape(n_visits, -1) for values in (pages.earlier_items, pages.earlier_ratings))
+        similarity = inner_products(titles[pages.items.ravel()], titles, earlier.repeat(n_slots, axis=0))
+        likeness = ((similarity - ALIKE[0]) / (ALIKE[1] - ALIKE[0])).clip(0, 1).reshape(n_visits, n_slots, -1)
+        age = page_number(pages)[:, None] - 2 - np.arange(earlier.shape[1]) // n_slots
+        weights = [np.ones_like(age), age, np.where(ratings > 0, ratings - 3, -0.5)]
+        return likeness @ np.stack(weights, axis=-1, dtype=np.float32)
 
     def page_features(
         self, users: np.ndarray, page: np.ndarray, mood: np.ndarray, fates: np.ndarray, totals: np.ndarray

@@ -13,6 +13,7 @@ from recgym.envs.agent4rec.board import EMPTY, Board
 from recgym.envs.core import Batch, as_numbers
 from recgym.utils.cache import fingerprint
 from recgym.utils.per_user import PerUser
+from recgym.utils.vectors import inner_products
 
 SIGNALS = (*HISTORY_SIGNALS, "like the watched", "like the skipped", "looks like the shown")
 _SHORTLIST = 80  # items beyond those that a whole visit shows
@@ -86,8 +87,8 @@ class Steer(Actions):
             lambda user: base.shortlist(public.history(user), size),
         )
         self._vectors = _with_empty_row(base.vectors)
-        self._lookalikes = _with_empty_row(base.lookalikes["items"])
-        self._resemblance = _with_empty_row(np.maximum(base.lookalikes["similarities"] - 0.5, 0))
+        self._lookalikes = base.lookalikes["items"]
+        self._resemblance = np.maximum(base.lookalikes["similarities"] - 0.5, 0)
         self._shortlists = np.zeros((lanes, size), np.int64)
         self._places = np.zeros((lanes, board.n_items), np.int16)  # in the shortlist; `size` if not in it
         self._signals = np.zeros((lanes, 1 + len(HISTORY_SIGNALS), size), np.float32)
@@ -122,9 +123,10 @@ class Steer(Actions):
             return signals
         shown = self.board.shown[lanes].reshape(len(lanes), -1)
         watched = self.board.ratings[lanes].reshape(len(lanes), -1) > 0
-        feedback = np.stack([watched, ~watched], axis=1).astype(np.float32) @ self._vectors.take(shown, axis=0)
-        likeness = self._vectors.take(self._shortlists[lanes], axis=0) @ feedback.transpose(0, 2, 1)
-        signals[begun, :2] = standardised(np.ascontiguousarray(likeness.transpose(0, 2, 1)))
+        outcomes = np.stack([watched, ~watched], axis=1).astype(np.float32)
+        feedback = (outcomes @ self._vectors.take(shown, axis=0)).reshape(2 * len(lanes), -1)
+        likeness = inner_products(feedback, self._vectors, self._shortlists[lanes].repeat(2, axis=0))
+        signals[begun, :2] = standardised(likeness).reshape(len(lanes), 2, -1)
 
         rows, slots = np.nonzero(shown != EMPTY)
         places = self._places[lanes[rows, None], self._lookalikes[shown[rows, slots]]]

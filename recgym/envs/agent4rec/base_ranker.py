@@ -105,7 +105,8 @@ class BaseRanker:
 
 
 def standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean(axis=-1, keepdims=True)) / (values.std(axis=-1, keepdims=True) + 1e-6)
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / (np.sqrt(np.vecdot(centred, centred) / values.shape[-1])[..., None] + 1e-6)
 
 
 def _lookalikes(catalog: Catalog) -> Arrays:

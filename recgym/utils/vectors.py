@@ -1,0 +1,16 @@
+"""Vector arithmetic that numpy would do through large temporary arrays."""
+
+import faiss
+import numpy as np
+
+
+def inner_products(queries: np.ndarray, table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Each query's inner product with the rows of `table` in its row of `indices`; -inf for the index -1."""
+    queries, table = (np.ascontiguousarray(vectors, np.float32) for vectors in (queries, table))
+    indices = np.ascontiguousarray(indices, np.int64)
+    if queries.shape != (len(indices), table.shape[1]) or indices.max() >= len(table):
+        raise IndexError("the queries, the table and the indices do not fit together")  # faiss would not check
+    products = np.full(indices.shape, -np.inf, np.float32)
+    pointers = map(faiss.swig_ptr, (products, queries, table, indices))
+    faiss.fvec_inner_products_by_idx(*pointers, table.shape[1], *indices.shape)
+    return products
