@@ -39,6 +39,8 @@ def evaluate(
     ] = None,
     users: Annotated[int | None, typer.Option(help="Users who visit each policy.", show_default="50")] = None,
     seed: Annotated[int, typer.Option(help="The users' luck.")] = 0,
+    likes: Annotated[list[str] | None, typer.Option(help="A taste that every user is given. Repeatable.")] = None,
+    dislikes: Annotated[list[str] | None, typer.Option(help="The same for a distaste.")] = None,
     llm: Llm = None,
     data: Data = None,
     settings: Settings = None,
@@ -46,7 +48,9 @@ def evaluate(
 ) -> None:
     """Compare recommenders on the same simulated users."""
     sys.path.append(str(Path.cwd()))  # for module:name
-    _run("evaluate", env_id, settings, as_json, policies=policy or None, users=users, seed=seed, llm=llm, data=data)
+    options = {name: phrases for name, phrases in (("likes", likes), ("dislikes", dislikes)) if phrases}
+    visits = {"policies": policy or None, "users": users, "seed": seed, "options": options}
+    _run("evaluate", env_id, settings, as_json, llm=llm, data=data, **visits)
 
 
 @app.command()
@@ -75,9 +79,11 @@ def envs(as_json: AsJson = False) -> None:
 
 
 def _run(experiment: str, env_id: str, settings: list[str] | None, as_json: bool, **given: Any) -> None:
-    arguments = {name: value for name, value in given.items() if value is not None} | dict(
-        map(_setting, settings or [])
-    )
+    arguments = {name: value for name, value in given.items() if value is not None}
+    for name, value in map(_setting, settings or []):
+        if name in given:
+            raise InputError(f"{name} has its own option, and cannot be given with --set; see --help")
+        arguments[name] = value
     with redirect_stdout(sys.stderr):  # a policy that prints must not spoil the result
         result = getattr(recgym, experiment)(env_id, **arguments)
     if as_json:

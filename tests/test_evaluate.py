@@ -76,6 +76,7 @@ def test_metrics_by_hand():
         ({"policies": "no_such_module:Ranker"}, "no_such_module"),
         ({"policies": object()}, "needs a method"),
         ({"policies": type("Bad", (), {"score": lambda self, histories, candidates: [1]})}, "Bad.score must return"),
+        ({"policies": "runs/typo"}, "there is no folder"),
         ({"users": 241}, "from 1 to 240"),
         ({"seed": -1}, "seed"),
     ],
@@ -90,8 +91,9 @@ def test_the_command_prints_one_json_object(tmp_path):
         "class Newest:\n def score(self, histories, candidates):\n  print('noise')\n  return candidates"
     )
     arguments = f"evaluate Agent4Rec-Demo-v0 -p pop -p mine:Newest --users 3 --llm {SMALL_LLM} --set pages=1 --json"
-    output = json.loads(run(*arguments.split(), "--set", "dtype=float32", cwd=tmp_path).stdout)
+    output = json.loads(run(*arguments.split(), "--set", "dtype=float32", "--likes", "westerns", cwd=tmp_path).stdout)
     assert (output["steps"], output["unchecked_for_leaks"]) == (6, ["mine:Newest"])
+    assert output["settings"]["likes"] == ["westerns"]
     assert all(set(output["policies"]["pop"][metric]) == {"mean", "low", "high"} for metric in METRICS.split())
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recgym.llm import Chat, Query, load_embedder, load_llm
+from recgym.llm.local import LocalModel
 from recgym.llm.scoring import Branch, PackedScorer, SeparateScorer
 from recgym.llm.tokens import Encoder
 from recgym.utils.checks import InputError
@@ -46,6 +47,12 @@ def test_the_real_model_packs_exactly_and_knows_films(real_llm):
     assert real_llm.score(QUERIES) == pytest.approx(expected, abs=1e-3)
     assert isinstance(real_llm.scorer, PackedScorer)
     assert expected[0] > expected[1]
+
+
+def test_layers_prepared_for_speed_give_the_same_scores(tokenizer):
+    llm = tiny_model("qwen2", tokenizer)
+    expected = [plain_score(llm, query) for query in QUERIES]
+    assert LocalModel(llm.model, tokenizer, owns=True).score(QUERIES) == pytest.approx(expected, abs=1e-3)
 
 
 def tokens(least, most):

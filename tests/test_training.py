@@ -3,6 +3,7 @@ import shutil
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import NEVER_LEAVES, visit
 from scipy.stats import kendalltau
@@ -84,7 +85,14 @@ def test_the_folder_alone_recommends_what_the_policy_shows(trained, make, demo, 
     assert [policy.recommend(rated, pages[:count]) for count in range(3)] == list(map(list, pages))
     assert len(policy.recommend([])) == len(policy.recommend(["1", "2"])) == 4
     assert not (tmp_path / "empty").exists()
-    for history, visit_so_far, message in [([999], [], "item 999"), ({1: 7}, [], "1 to 5"), ([1], [{2: 0}], "4 items")]:
+    with pytest.raises(InputError, match="Series"):
+        policy.recommend(pd.Series({1: 5, 20: 2}))
+    for history, visit_so_far, message in [
+        ([1], {3: 4}, "a list of"),
+        ([999], [], "item 999"),
+        ({1: 7}, [], "1 to 5"),
+        ([1], [{2: 0}], "4 items"),
+    ]:
         with pytest.raises(InputError, match=message):
             policy.recommend(history, visit_so_far)
 

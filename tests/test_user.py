@@ -121,6 +121,9 @@ def test_asking_changes_no_outcome_and_names_no_other_film(make, real_llm, demo)
     assert data_equivalence(env.step(ZERO), expected[2])
     assert all(any(t in demo.titles[item] for item in shown) for t in demo.titles if t in " ".join(said))
     assert env.unwrapped.ask("Why did you stop?") == "I stopped because there were no more pages."
+    rated = [step[4]["ratings"][step[4]["watched"]] for step in expected[1:]]
+    assert f"({np.concatenate(rated).min()} of 5)." in env.unwrapped.ask("What was your least favourite film?")
+    assert env.unwrapped.ask("Did you watch Casablanca?") == "I was not shown that film in this visit."
     assert env.unwrapped.ask(f"How was {demo.titles[shown[0]]}?") == expected[1][4]["feelings"][0]
 
 

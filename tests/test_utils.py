@@ -10,6 +10,7 @@ from scipy import stats
 
 from recgym.utils import chance
 from recgym.utils.cache import cached, fingerprint
+from recgym.utils.per_user import PerUser
 
 
 @given(st.integers(0, 2**63 - 1), st.lists(st.integers(0, 10**6), min_size=1, max_size=20))
@@ -54,3 +55,10 @@ def test_a_failed_build_leaves_nothing_and_a_damaged_file_is_rebuilt(tmp_path, m
     (path,) = tmp_path.glob("*.safetensors")
     path.write_bytes(path.read_bytes()[:-8])
     assert cached("model", "key", lambda: {"a": np.zeros(2)})["a"].tolist() == [0, 0]
+
+
+def test_users_beyond_the_table_are_computed_on_demand(monkeypatch):
+    monkeypatch.setattr("recgym.utils.per_user._BYTES", 50)
+    table = PerUser("multiples", "key", 10, lambda user: user * np.arange(3))
+    assert table.pick(np.array([1, 2]), np.array([[2], [1]])).tolist() == [[2], [2]]
+    assert table.pick(np.array([1, 9]), np.array([[2], [1]])).tolist() == [[2], [9]]

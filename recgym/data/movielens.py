@@ -87,7 +87,7 @@ def _read(path: Path, separator: str, columns: list[str]) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         raise InputError(f"{path}: expected lines of {layout} ({str(error).strip()})") from error
     if not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"{path}, line 1: expected {layout}, found more fields")
+        raise InputError(f"{path}, line 1: expected {layout}, found more fields or a separator at the end")
     table = table.set_axis(table.index + 1).dropna(how="all")
     if table.empty:
         raise InputError(f"{path} is empty; expected lines of {layout}")
@@ -97,7 +97,7 @@ def _read(path: Path, separator: str, columns: list[str]) -> pd.DataFrame:
         numbers = pd.to_numeric(table[place], errors="coerce")
         if numbers.isna().any():
             line = numbers.isna().idxmax()
-            found = table.at[line, place]
+            found = "" if pd.isna(table.at[line, place]) else table.at[line, place]
             raise InputError(f"{path}, line {line}: expected {layout} with a number as {column}, found {found!r}")
         table[place] = numbers
     return table.set_axis(columns, axis=1).drop(columns="unused", errors="ignore")

@@ -30,6 +30,8 @@ def load_dataset(source: Source | None) -> Dataset:
     folder = ARCHIVES[str(source)].folder() if source in ARCHIVES else Path(source).expanduser()
     if not folder.exists():
         raise InputError(f"{folder} does not exist; data is a MovieLens folder or one of demo, {', '.join(ARCHIVES)}")
+    if folder.name in _READERS:
+        folder = folder.parent
     for marker, read in _READERS.items():
         if (folder / marker).is_file():
             return read(folder)

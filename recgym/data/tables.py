@@ -44,10 +44,11 @@ def checked_users(users: pd.DataFrame | None, user_ids: pd.Index) -> pd.DataFram
 def _with_columns(table: str, frame: pd.DataFrame, required: list[str]) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{table} must be a pandas DataFrame; got {type(frame).__name__}")
+    given = list(frame.columns)
     frame = frame.rename(columns=lambda name: str(name).strip().lower()).dropna(how="all")
     for column in required:
         if column not in frame:
-            raise InputError(f"the {table} table needs a column {column!r}; it has {list(frame.columns)}")
+            raise InputError(f"the {table} table needs a column {column!r}; it has {given}")
         _refuse(table, frame[column], frame[column].isna(), "an id")
         if frame[column].dtype == object and frame[column].map(type).nunique() > 1:
             frame[column] = frame[column].astype(str)  # ids of several kinds cannot be sorted

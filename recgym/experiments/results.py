@@ -17,6 +17,7 @@ from recgym.experiments.metrics import EXPOSURE_METRICS
 from recgym.utils.checks import one_of
 from recgym.utils.estimates import Estimate, mean_of, statistic_of
 
+_USERS_FOR_STARS = 20  # with fewer, the intervals of these skewed counts are too rough to test by
 _COLUMNS = 4  # policies side by side; this many fit 80 characters
 
 
@@ -70,8 +71,9 @@ class Evaluation:
         parts: list[Text | Table] = [Text(f"{self.env_id}: {users} users, means ± 95% intervals", "bold")]
         parts += _tables(self.policies, signed=False)
         if self._differences:
-            parts += [Text(f"Paired differences from {self.best} (* excludes zero)", "bold")]
-            parts += _tables(self._differences, signed=True)
+            key = "* excludes zero" if users >= _USERS_FOR_STARS else "too few users to tell them from zero"
+            parts += [Text(f"Paired differences from {self.best} ({key})", "bold")]
+            parts += _tables(self._differences, signed=True, starred=users >= _USERS_FOR_STARS)
         parts += map(Text, self.notes)
         return Group(*parts, Text(f"{self.steps:,} pages in {self.seconds:.1f} s"))
 
@@ -99,22 +101,22 @@ class Evaluation:
         return estimates
 
 
-def _tables(rows: dict[str, dict[str, Estimate]], signed: bool) -> list[Table]:
+def _tables(rows: dict[str, dict[str, Estimate]], signed: bool, starred: bool = False) -> list[Table]:
     tables = []
     for names in np.array_split(list(rows), -(-len(rows) // _COLUMNS)):
         table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for name in names:
             table.add_column(Text(name), justify="right", overflow="fold")
         for metric in dict.fromkeys(metric for row in rows.values() for metric in row):
-            table.add_row(metric, *(_cell(rows[name].get(metric), metric, signed) for name in names))
+            table.add_row(metric, *(_cell(rows[name].get(metric), metric, signed, starred) for name in names))
         tables.append(table)
     return tables
 
 
-def _cell(estimate: Estimate | None, metric: str, signed: bool) -> str:
+def _cell(estimate: Estimate | None, metric: str, signed: bool, starred: bool) -> str:
     if estimate is None or np.isnan(estimate.mean):
         return "-"
     digits = 2 if metric in ("return", "likes", "exit_page", "satisfaction", "rating") else 3
     mean = f"{estimate.mean:{'+' if signed else ''}.{digits}f}"
     margin = "" if np.isnan(estimate.high) else f" ±{estimate.high - estimate.mean:.{digits}f}"
-    return mean + margin + ("" if not signed else "*" if estimate.low > 0 or estimate.high < 0 else " ")
+    return mean + margin + ("" if not starred else "*" if estimate.low > 0 or estimate.high < 0 else " ")

@@ -37,12 +37,16 @@ def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, Policy
     return {name: _load(name, spec) for name, spec in specs.items()}
 
 
+def _is_path(spec: str) -> bool:
+    return Path(spec).exists() or len(Path(spec).parts) > 1
+
+
 def _name(thing: object) -> str:
     return getattr(thing, "__name__", type(thing).__name__)
 
 
 def _load(name: str, spec: object) -> Policy:
-    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in BUILT_IN and Path(spec).is_dir()):
+    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in BUILT_IN and _is_path(spec)):
         from recgym.policies.trained import load_policy  # Stable-Baselines3 is slow to import
 
         return load_policy(spec)

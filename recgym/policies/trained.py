@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -54,10 +55,13 @@ class TrainedPolicy:
             history: The items that they have had, oldest first, or a mapping from those to 1-5 ratings.
             visit: For each page shown so far, a mapping from its items to their stars, with 0 for a skip.
         """
-        if isinstance(history, str):
-            raise InputError(f"history must be a list of item ids; got the text {history!r}")
-        if len(visit) >= self.pages or any(len(page) != self.page_size for page in visit):
-            raise InputError(f"visit must hold fewer than {self.pages} pages, each of {self.page_size} items")
+        # A pandas Series may hold ids, or ratings by id, and either would pass for the other.
+        if isinstance(history, str | pd.Series | pd.DataFrame) or not isinstance(history, Iterable):
+            found = type(history).__name__
+            raise InputError(f"history must be a list of item ids, or a dict of ratings by id; got a {found}")
+        if len(visit) >= self.pages or any(not isinstance(p, Mapping) or len(p) != self.page_size for p in visit):
+            shape = f"fewer than {self.pages} pages, each a dict of {self.page_size} items and their stars"
+            raise InputError(f"visit must be a list of {shape}")
         rated = history if isinstance(history, Mapping) else dict.fromkeys(history, np.nan)
         actions = self._actions
         actions.board.start(_LANE, [History(*self._indexed(rated, lowest=1))])
@@ -110,6 +114,8 @@ class TrainedPolicy:
 def load_policy(folder: str | os.PathLike[str]) -> TrainedPolicy:
     """Open a folder that `recgym.train` wrote. It needs neither the data, the cache nor a language model."""
     folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}; a trained policy is the folder that recgym train wrote")
     if not (folder / MANIFEST).is_file():
         raise InputError(
             f"{folder} holds no trained policy: it has no {MANIFEST}. If training stopped early, resume it"

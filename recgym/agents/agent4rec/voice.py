@@ -38,6 +38,8 @@ class Voice:
         """What the record says, if it covers the question. Otherwise the model's answer from the user's memories."""
         if named := [o.feeling for o in visit.outcomes if _mention(self._catalog.titles[o.item]).search(question)]:
             return " ".join(dict.fromkeys(named))
+        if any(title in question[1:] and _mention(title).search(question, 1) for title in self._distinct_titles):
+            return wording.NOT_SHOWN
         cue = load_embedder().embed([question])[0]
         closeness = {topic: (load_embedder().embed(asked) @ cue).max() for topic, asked in wording.TOPICS.items()}
         topic = max(closeness, key=closeness.__getitem__)
@@ -53,12 +55,12 @@ class Voice:
     def _record(self, visit: Visit, topic: str) -> str:
         if topic == "taste" or not visit.pages:
             return wording.persona(visit.persona, None)
-        ranked = sorted(visit.outcomes, key=lambda outcome: outcome.worth)
+        watched = sorted((outcome for outcome in visit.outcomes if outcome.stars), key=lambda outcome: -outcome.stars)
+        films = [(self._catalog.titles[outcome.item], outcome.stars) for outcome in watched]
         return {
             "leaving": wording.farewell(Cause(visit.interview.left_because) if visit.interview else None),
-            "best": ranked[-1].feeling,
-            "worst": ranked[0].feeling,
-            "watched": wording.watched([(self._catalog.titles[o.item], o.stars) for o in visit.outcomes if o.stars]),
+            "best and worst": wording.best_and_worst(films),
+            "watched": wording.watched(films),
             "review": visit.look_back()[2],
         }[topic]
 
@@ -75,15 +77,14 @@ class Voice:
             masked = _mention(name).sub(lambda match: "x" * len(match[0]), masked)
         sentences = []
         for sentence in _SENTENCE.finditer(masked):
-            if _NAME.search(sentence[0]) or re.split(r"\W", sentence[0])[0] in self._one_word_titles:
+            if _NAME.search(sentence[0]) or re.split(r"\W", sentence[0])[0] in self._distinct_titles:
                 break
             sentences.append(text[sentence.start() : sentence.end()])
         return sentences
 
     @cached_property
-    def _one_word_titles(self) -> set[str]:
-        """At the start of a sentence, a capital does not give these away."""
-        return {title for title in self._catalog.titles if title.isalnum()} - {"I", "It"}
+    def _distinct_titles(self) -> set[str]:
+        return {title for title in self._catalog.titles if len(title) > 2}  # not "I", "It" or "Up"
 
 
 def _mention(name: str) -> re.Pattern[str]:

@@ -11,6 +11,7 @@ from recgym.llm import Chat, Query
 
 YES, NO = " Yes", " No"
 NEUTRAL_REVIEW = "it was okay."
+NOT_SHOWN = "I was not shown that film in this visit."
 ANY_ITEMS = "movies"
 
 _ACTIVITY = ("I seldom watch films, and soon stop browsing.", "I watch films now and then.", "I watch a lot of films.")
@@ -95,7 +96,7 @@ def feeling(title: str, cause: Cause, stars: int, like: str | None) -> str:
     if stars:
         return f"I {_VERDICTS[stars - 1]} {title}."
     if cause is Cause.REPETITIVE:
-        return f"{title} is too much like {like}." if like else f"I have seen {title} already."
+        return f"{title} is too much like {like}." if like not in (None, title) else f"{title} is not new to me."
     return f"{title} is not to my taste." if cause is Cause.OFF_TASTE else f"{title} could suit me, but not today."
 
 
@@ -120,7 +121,15 @@ def farewell(cause: Cause | None) -> str:
 def watched(films: Sequence[tuple[str, int]]) -> str:
     """From titles and their stars."""
     rated = [f"{title} ({stars} of 5)" for title, stars in films]
-    return f"I watched {listed(rated)}." if rated else "I watched nothing."
+    return f"In this visit I watched {listed(rated) or 'nothing'}."
+
+
+def best_and_worst(films: Sequence[tuple[str, int]]) -> str:
+    """From titles and their stars, best first."""
+    if len({stars for _, stars in films}) < 2:
+        return watched(films)
+    (best, most), (worst, fewest) = films[0], films[-1]
+    return f"The best that I watched was {best} ({most} of 5), and the worst {worst} ({fewest} of 5)."
 
 
 # Prompts for display text, which changes no outcome.
@@ -140,8 +149,14 @@ def tone(review: str) -> list[Query]:
 # Questions that the record answers, by topic. Others go to the language model.
 TOPICS = {
     "leaving": ("Why did you leave?", "What made you stop browsing or quit?"),
-    "best": ("What did you like best?", "Which film was your favourite?", "What did you enjoy most?"),
-    "worst": ("What did you like least?", "Which film was the worst?", "What did you dislike or hate?"),
+    # Sentence vectors hardly tell "favourite" from "least favourite", so one answer serves both.
+    "best and worst": (
+        "What did you like best?",
+        "Which film was your favourite?",
+        "Which film was the worst?",
+        "Which films did you not like?",
+        "What did you enjoy most, or least?",
+    ),
     "watched": ("What did you watch?", "Which films did you see, and how did you rate them?"),
     "review": ("How satisfied are you?", "What did you think of the recommendations?", "What could we do better?"),
     "taste": ("What kind of films do you like?", "What should we show you next?", "Tell me about yourself."),
