@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from common import arguments, interval, print_table, with_random_weights
+from numpy.typing import ArrayLike
 
 from recgym.data import Dataset, load_dataset
 from recgym.envs.agent4rec import Agent4RecCore
 
 DESCRIBED, OTHERS = 10, 30
+COLUMNS = ["Disliked: described", "Disliked: others", "Disliked: unrelated", "Liked: described", "Liked: others"]
 
 
 def described_films(dataset: Dataset, table: str) -> dict[str, np.ndarray]:
@@ -31,12 +33,24 @@ def mean_alignment(core: Agent4RecCore, users: np.ndarray, items: np.ndarray, op
     return np.concatenate(means)
 
 
-def ratios(core: Agent4RecCore, users: np.ndarray, phrase: str, films: np.ndarray, others: np.ndarray) -> list[float]:
-    """The mean with the phrase over the mean without: disliked described, disliked others, then liked alike."""
+def ratios(
+    core: Agent4RecCore, users: np.ndarray, phrase: str, films: np.ndarray, others: np.ndarray, also: ArrayLike = ()
+) -> list[float]:
+    """The mean with the phrase over the mean without, for each of `COLUMNS`. The phrase fits `also` of the others."""
     items = np.concatenate([films, others])
-    plain, *stated = (mean_alignment(core, users, items, o) for o in ({}, {"dislikes": phrase}, {"likes": phrase}))
+    plain, disliked, liked = (
+        mean_alignment(core, users, items, options) for options in ({}, {"dislikes": phrase}, {"likes": phrase})
+    )
     described = np.isin(items, films)
-    return [changed[group].mean() / plain[group].mean() for changed in stated for group in (described, ~described)]
+    unrelated = ~described & ~np.isin(items, also)
+    cells = [
+        (disliked, described),
+        (disliked, ~described),
+        (disliked, unrelated),
+        (liked, described),
+        (liked, ~described),
+    ]
+    return [changed[group].mean() / plain[group].mean() for changed, group in cells]
 
 
 def main() -> None:
@@ -57,15 +71,17 @@ def main() -> None:
 
     horror = dataset.catalog.genres[:, dataset.catalog.genre_names.index("Horror")]
     others = by_popularity(OTHERS, True)  # a random sample, so a few of them do fit any phrase
-    found = {p: ratios(core, users, p, films, others) for p, films in described_films(dataset, options.phrases).items()}
+    listed, also = described_films(dataset, options.phrases), described_films(dataset, "also_described")
+    found = {p: ratios(core, users, p, films, others, also.get(p, ())) for p, films in listed.items()}
     genre = ratios(core, users, "horror films", by_popularity(40, horror), by_popularity(40, ~horror))
     rows = [[phrase, *(f"{ratio:.2f}" for ratio in row)] for phrase, row in {"horror films": genre, **found}.items()]
     columns = np.transpose(list(found.values()))
     print_table(
-        ["Phrase", "Disliked: described", "Disliked: others", "Liked: described", "Liked: others"],
+        ["Phrase", *COLUMNS],
         [*rows, [f"Mean of {len(found)} phrases", *(interval(column, 2) for column in columns)]],
     )
-    print(f"Halved, with others keeping 80%: {((columns[0] <= 0.5) & (columns[1] >= 0.8)).sum()} of {len(found)}")
+    for group, kept in (("other", columns[1]), ("unrelated", columns[2])):
+        print(f"Halved, with {group} films keeping 80%: {((columns[0] <= 0.5) & (kept >= 0.8)).sum()} of {len(found)}")
 
 
 if __name__ == "__main__":
