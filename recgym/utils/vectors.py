@@ -12,5 +12,5 @@ def inner_products(queries: np.ndarray, table: np.ndarray, indices: np.ndarray) 
         raise IndexError("the queries, the table and the indices do not fit together")  # faiss would not check
     products = np.full(indices.shape, -np.inf, np.float32)
     pointers = map(faiss.swig_ptr, (products, queries, table, indices))
-    faiss.fvec_inner_products_by_idx(*pointers, table.shape[1], *indices.shape)
+    faiss.fvec_inner_products_by_idx(*pointers, table.shape[1], *indices.shape)  # type: ignore[attr-defined]
     return products
