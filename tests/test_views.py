@@ -23,7 +23,7 @@ def assert_same(ours, theirs):
         for name in ours.keys() - {"reasons", "_reasons"}:
             assert_same(ours[name], theirs[name])
     elif isinstance(ours, str | None):
-        assert ours == theirs or not (ours or theirs)
+        assert ours == theirs
     elif isinstance(ours, tuple | list) or getattr(ours, "dtype", None) == np.dtype(object):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair)

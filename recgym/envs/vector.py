@@ -71,7 +71,8 @@ class NativeVectorEnv(VectorEnv):
         """The kept rows of some lanes' values in Gymnasium's form: arrays over all lanes, each with a `_` mask."""
         info, lanes = {}, lanes[keep]
         for name, values in batch.items() if len(lanes) else ():
-            info[name] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+            filler = None if values.dtype == object and values.ndim == 1 else 0
+            info[name] = np.full((self.num_envs, *values.shape[1:]), filler, values.dtype)
             info[f"_{name}"] = np.zeros(self.num_envs, bool)
             info[name][lanes], info[f"_{name}"][lanes] = values[keep], True
         return info
