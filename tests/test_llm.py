@@ -127,3 +127,7 @@ def test_embeddings_are_unit_vectors_that_follow_meaning():
     vectors = load_embedder().embed(["a scary film", "a frightening movie", "tax law for small firms"])
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
     assert vectors[0] @ vectors[1] > 0.7 > 0.3 > vectors[0] @ vectors[2]
+
+
+def test_a_model_from_the_hub_knows_its_revision(real_llm):
+    assert len(real_llm.about["revision"]) == 40

@@ -20,7 +20,8 @@ def with_persona(user_model, pages, user=0, seed=0, **traits):
     """A user's reactions to some pages, with parts of the persona replaced."""
     (state,) = user_model.arrive([Arrival(user, seed, 0)])
     state.persona = replace(state.persona, **traits)
-    return [user_model.react([state], Pages(p[None], p[None] >= 0, np.array([False]), None, None)) for p in pages]
+    nothing = np.empty((1, 0, 0), int)
+    return [user_model.react([state], Pages(p[None], p[None] >= 0, np.array([False]), nothing, nothing)) for p in pages]
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +108,8 @@ def test_feelings_and_complaints_agree_with_the_stars(make):
         ratings = np.concatenate([info["ratings"] for info in infos])
         feelings = [feeling for info in infos for feeling in info["feelings"]]
         assert [f.startswith(("I liked", "I loved")) for f in feelings] == (ratings > 3).tolist()
-        assert ("low-rated" in infos[-1]["reasons"]) == np.isin(ratings, [1, 2]).any()
+        poor = np.isin(ratings, [1, 2]).any() or any("poorly rated" in feeling for feeling in feelings)
+        assert ("low-rated" in infos[-1]["reasons"]) == poor
         low += "low-rated" in infos[-1]["reasons"]
     assert low
 

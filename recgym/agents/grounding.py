@@ -1,6 +1,6 @@
-"""What the log alone says about a user and an item: the SASRec reward model and a rating model, calibrated."""
+"""What the log alone says about a user and an item: the SASRec reward model and two smaller models, calibrated."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,13 +9,17 @@ from cachetools import LRUCache
 
 from recgym.agents.calibration import fit_logistic, fit_stars, log_odds, star_probabilities, with_products
 from recgym.agents.persona import Persona, Personas
-from recgym.data import Dataset
-from recgym.models import ContentMatch, RatingModel, SASRec
+from recgym.data import Dataset, History
+from recgym.models import ContentMatch, LowRank, MultVAE, RatingModel, SASRec
 from recgym.utils import chance
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
 
-_VERSION = 1  # of the features and their fitting
+REWARD_MODELS: dict[str, Callable[[], SASRec | MultVAE]] = {
+    "sasrec": lambda: SASRec(seed=1),
+    "multvae": lambda: MultVAE(seed=1),
+}
+_VERSION = 2  # of the features and their fitting
 _CALIBRATION_USERS = 1000
 _PAIRS_PER_USER = 10
 _PREDICTION_BYTES = 128 * 2**20
@@ -32,19 +36,19 @@ class Example(NamedTuple):
 class Grounding:
     """Fitted on the known rows, less a part of the calibration users' that calibrates it."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Dataset, reward_kind: str = "sasrec") -> None:
+        self.dataset, self.reward_kind = dataset, reward_kind
         self.rows, self._held_out = dataset.calibration_split()
         if not len(self._held_out):
             raise InputError(f"{dataset} is too small to calibrate on: it needs some users with 7 or more interactions")
         self.personas = Personas(dataset, self.rows)
-        self.reward_model = SASRec(seed=1).fit(self.rows)
+        self.reward_model = REWARD_MODELS[reward_kind]().fit(self.rows)
         self.rating_model = RatingModel().fit(self.rows)
+        self._linear_model = LowRank().fit(self.rows)
         self._predictions: LRUCache[int, np.ndarray] = LRUCache(_PREDICTION_BYTES, getsizeof=lambda a: a.nbytes)
         self._content_match = ContentMatch(dataset.catalog)
-        self.fingerprint = fingerprint(
-            _VERSION, self.reward_model.fingerprint, self.rating_model.fingerprint, self._held_out.fingerprint
-        )
+        parts = (self.reward_model, self._linear_model, self.rating_model, self._held_out)
+        self.fingerprint = fingerprint(_VERSION, *(part.fingerprint for part in parts))
         self._weights = cached("grounding", self.fingerprint, self._calibrate)
 
     def log_odds(self, user: int, items: np.ndarray) -> np.ndarray:
@@ -78,11 +82,17 @@ class Grounding:
 
     def _features(self, user: int, items: np.ndarray) -> np.ndarray:
         if (predicted := self._predictions.get(user)) is None:
-            predicted = self._predictions[user] = np.stack(self.reward_model.predict(self.rows.history(user)), axis=1)
-        lift = np.maximum(predicted[items] + np.log(self.rows.n_items), -8)  # a floor keeps the squares from turning up
+            predicted = self._predictions[user] = self._predict(self.rows.history(user))
+        appeal_and_match = self.rating_model.terms(np.full(len(items), user), items)[:, 1:]
         popularity = np.log1p(self.rows.item_counts[items])
         activity = np.full(len(items), np.log1p(self.rows.user_counts[user]))
-        return with_products(np.column_stack([lift, popularity, activity, self.content_match(user, items)]))
+        content = self.content_match(user, items)
+        return with_products(np.column_stack([predicted[items], appeal_and_match, popularity, activity, content]))
+
+    def _predict(self, history: History) -> np.ndarray:
+        """Items x the models' scores. A floor and a squeeze keep extreme ones from ruling through their squares."""
+        lifts = np.maximum(np.stack(self.reward_model.predict(history)) + np.log(self.rows.n_items), -8)
+        return np.vstack([lifts, np.arcsinh(20 * self._linear_model.score_all([history]))], dtype=np.float32).T
 
     def _calibrate(self) -> Arrays:
         examples = list(islice(self.examples(_PAIRS_PER_USER), _CALIBRATION_USERS))

@@ -66,9 +66,9 @@ class Personas:
             diversity=int(self.diversity[user]),
         )
 
-    def genre_shares(self, user: int) -> np.ndarray:
+    def genre_shares(self, user: int | np.ndarray) -> np.ndarray:
         counts = self._genre_counts[user] + _GENRE_PRIOR * self._usual_shares
-        return counts / (self._rows.user_counts[user] + _GENRE_PRIOR)
+        return counts / (self._rows.user_counts[user, None] + _GENRE_PRIOR)
 
 
 def _tiers(values: np.ndarray, percentiles: tuple[int, int]) -> np.ndarray:

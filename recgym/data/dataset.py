@@ -78,6 +78,18 @@ class Dataset:
         views = _assign_views(self.rows, how, shares)
         return replace(self, rows=replace(self.rows, chronological=how == "time"), views=views, shares=tuple(shares))
 
+    def select(self, keep: np.ndarray) -> "Dataset":
+        """The rows where `keep` is true, in the views that they are in, and only the users who have any."""
+        rows = self.rows.select(keep)
+        users, renumbered = np.unique(rows.users, return_inverse=True)
+        return replace(
+            self,
+            user_ids=self.user_ids[users],
+            rows=replace(rows, users=renumbered, n_users=len(users)),
+            views=self.views[keep],
+            demographics=self.demographics.iloc[users],
+        )
+
     @cached_property
     def public(self) -> Interactions:
         return self.rows.select(self.views == PUBLIC)
@@ -115,10 +127,10 @@ class Dataset:
 
     def user_index(self, user_id: object) -> int:
         """The index of one of the data's own user ids."""
-        if str(user_id) not in self._user_indices:
-            first, last = self.user_ids[0], self.user_ids[-1]
-            raise InputError(f"there is no user {user_id!r} in this data set; its ids run from {first} to {last}")
-        return self._user_indices[str(user_id)]
+        return _index("user", user_id, self._user_indices)
+
+    def item_index(self, item_id: object) -> int:
+        return _index("item", item_id, self._item_indices)
 
     def attributes(self, user: int) -> dict[str, str]:
         """The demographics that are given for a user."""
@@ -128,11 +140,22 @@ class Dataset:
     def _user_indices(self) -> dict[str, int]:
         return {str(user_id): index for index, user_id in enumerate(self.user_ids)}
 
+    @cached_property
+    def _item_indices(self) -> dict[str, int]:
+        return {str(item_id): index for index, item_id in enumerate(self.item_ids)}
+
     def __repr__(self) -> str:
         return f"Dataset({len(self.user_ids):,} users, {len(self.item_ids):,} items, {len(self.rows):,} interactions)"
 
     def __deepcopy__(self, memo: dict) -> "Dataset":
         return self  # Gymnasium copies an environment's arguments; a data set never changes
+
+
+def _index(kind: str, given: object, indices: dict[str, int]) -> int:
+    if str(given) not in indices:
+        first, last = next(iter(indices)), next(reversed(indices))
+        raise InputError(f"there is no {kind} {given!r} in this data set; its ids run from {first} to {last}")
+    return indices[str(given)]
 
 
 def _assign_views(rows: Interactions, how: str, shares: Sequence[float]) -> np.ndarray:

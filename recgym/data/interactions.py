@@ -50,6 +50,23 @@ class Interactions:
             self, users=self.users[keep], items=self.items[keep], ratings=self.ratings[keep], reviews=reviews
         )
 
+    def copy(self) -> "Interactions":
+        """A copy for other people's code, whose changes must not reach these rows."""
+        return self.select(np.ones(len(self), bool))
+
+    def holds(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Whether there is a row for each pair."""
+        return np.isin(users * self.n_items + items, self.users * self.n_items + self.items)
+
+    def extended(self, users: np.ndarray, items: np.ndarray, ratings: np.ndarray) -> "Interactions":
+        """These rows, and after each user's own those of the given ones that are new. It has no reviews."""
+        new = ~self.holds(users, items)
+        added = {"users": users[new], "items": items[new], "ratings": ratings[new].astype(np.float32)}
+        joined = {name: np.concatenate([getattr(self, name), values]) for name, values in added.items()}
+        order = np.argsort(joined["users"], kind="stable")
+        users, items, ratings = (values[order] for values in joined.values())
+        return replace(self, users=users, items=items, ratings=ratings, reviews=None)
+
     def history(self, user: int) -> History:
         rows = slice(self.starts[user], self.starts[user + 1])
         return History(self.items[rows].copy(), self.ratings[rows].copy(), int(user))

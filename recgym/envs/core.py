@@ -65,9 +65,13 @@ class Core(ABC):
         self._running = np.zeros(lanes, bool)
 
     @classmethod
+    def argument_names(cls) -> list[str]:
+        return list(inspect.signature(cls).parameters)[1:]
+
+    @classmethod
     def check_names(cls, settings: Mapping[str, Any]) -> None:
         for name in settings:
-            one_of("an argument of the environment", name, list(inspect.signature(cls).parameters)[1:])
+            one_of("an argument of the environment", name, cls.argument_names())
 
     def reset(
         self,

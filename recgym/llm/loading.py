@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import cached_file, extract_commit_hash
 
 from recgym.data import Catalog
 from recgym.llm.base import LanguageModel
@@ -48,7 +49,9 @@ def title_vectors(catalog: Catalog) -> np.ndarray:
 
 @cache
 def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
-    return LocalModel(*_pretrained(AutoModelForCausalLM, name, device, dtype), owns=True)
+    model, tokenizer = _pretrained(AutoModelForCausalLM, name, device, dtype)
+    revision = extract_commit_hash(cached_file(name, "config.json", local_files_only=True), None)
+    return LocalModel(model, tokenizer, owns=True, revision=revision)
 
 
 def _pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:

@@ -27,14 +27,21 @@ class LocalModel:
 
     offers = frozenset({"likelihood", "odds", "generation"})
 
-    def __init__(self, model: Any, tokenizer: Any, owns: bool = False) -> None:
-        self._unprepared = owns
+    def __init__(self, model: Any, tokenizer: Any, owns: bool = False, revision: str | None = None) -> None:
+        self._unprepared, self._revision = owns, revision
         self.model, self.tokenizer = model.eval(), tokenizer
         window = getattr(model.config.get_text_config(), "max_position_embeddings", MAX_PREFIX_TOKENS)
         self.encoder = Encoder(tokenizer, window)
         self.fingerprint = fingerprint(str(model.dtype), tokenizer.chat_template, *map(_sample, model.parameters()))
         self._own_attention = model.config._attn_implementation
         self._scores: LRUCache[Query, float] = LRUCache(_REMEMBERED_SCORES)
+
+    @property
+    def about(self) -> dict[str, str | None]:
+        """For the record of a run. A model from a folder has no revision."""
+        dtype = str(self.model.dtype).removeprefix("torch.")
+        name = self.model.name_or_path
+        return {"model": name, "revision": self._revision, "dtype": dtype, "weights": self.fingerprint}
 
     @cached_property
     def scorer(self) -> PackedScorer | SeparateScorer:

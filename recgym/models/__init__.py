@@ -1,18 +1,21 @@
 """Scorers that learn from interactions. Recommenders and simulated users are both built from them."""
 
 from recgym.models.base import Ranker, Scorer, top_items
-from recgym.models.content import ContentMatch
-from recgym.models.counting import ItemKNN, Popularity, RandomScores
+from recgym.models.content import ContentBased, ContentMatch
+from recgym.models.counting import ItemKNN, Popularity, RandomScores, TopRated
 from recgym.models.factors import MF, LightGCN
 from recgym.models.multvae import MultVAE
 from recgym.models.ratings import RatingModel
 from recgym.models.sasrec import SASRec
+from recgym.models.spectral import LowRank
 
 __all__ = [
     "MF",
+    "ContentBased",
     "ContentMatch",
     "ItemKNN",
     "LightGCN",
+    "LowRank",
     "MultVAE",
     "Popularity",
     "RandomScores",
@@ -20,5 +23,6 @@ __all__ = [
     "RatingModel",
     "SASRec",
     "Scorer",
+    "TopRated",
     "top_items",
 ]

@@ -1,8 +1,12 @@
 """How well an item's genres and era match a history. It needs no interactions with the item."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 
-from recgym.data import Catalog
+from recgym.data import Catalog, History, Interactions
+from recgym.models.base import Scorer
 
 _ERA_YEARS = 5.0  # the width within which years count as alike
 _ERA_SAMPLE = 256
@@ -21,6 +25,18 @@ class ContentMatch:
         genre = genres @ np.log((genre_shares + _FLOOR) / (self._usual_genres + _FLOOR))
         era = np.log(_closeness(years[items], years[history]) / self._usual_era[items])
         return np.column_stack([genre / np.maximum(genres.sum(axis=1), 1), np.nan_to_num(era)])
+
+
+class ContentBased(Scorer):
+    """The match in genres and era alone."""
+
+    def fit(self, rows: Interactions) -> Self:
+        self._catalog, self._match = rows.catalog, ContentMatch(rows.catalog)
+        return self
+
+    def score_all(self, histories: Sequence[History]) -> np.ndarray:
+        items, shares = np.arange(len(self._catalog)), self._catalog.genre_shares
+        return np.array([self._match(h.items, shares(h.items), items).sum(axis=1) for h in histories])
 
 
 def _closeness(years: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -34,11 +34,21 @@ class Popularity(Scorer):
     """The number of users who have the item."""
 
     def fit(self, rows: Interactions) -> Self:
-        self._counts = rows.item_counts.astype(np.float32)
+        self._scores = self._measure(rows).astype(np.float32)
         return self
 
     def score_all(self, histories: Sequence[History]) -> np.ndarray:
-        return np.tile(self._counts, (len(histories), 1))
+        return np.tile(self._scores, (len(histories), 1))
+
+    def _measure(self, rows: Interactions) -> np.ndarray:
+        return rows.item_counts
+
+
+class TopRated(Popularity):
+    """The item's mean rating."""
+
+    def _measure(self, rows: Interactions) -> np.ndarray:
+        return rows.item_means
 
 
 @dataclass

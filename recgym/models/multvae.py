@@ -30,6 +30,11 @@ class MultVAE(NeuralScorer):
     kl_weight: float = 0.2
     batch: int = 256
 
+    @torch.no_grad()
+    def predict(self, history: History) -> tuple[torch.Tensor]:
+        """Every item's log-probability."""
+        return (self._scores([history])[0].log_softmax(dim=0),)
+
     def _build(self, rows: Interactions) -> _Autoencoder:
         self._autoencoder = _Autoencoder(rows.n_items, self.hidden, self.dimension)
         return self._autoencoder

@@ -27,6 +27,22 @@ def mean_of(values: np.ndarray) -> Estimate:
     return _around(values.mean(), values.std(ddof=1) / np.sqrt(len(values)), len(values))
 
 
+def difference_of(values: np.ndarray, others: np.ndarray) -> Estimate:
+    """The difference between the means of two groups of users."""
+    first, second = mean_of(values), mean_of(others)
+    gap, margin = first.mean - second.mean, float(np.hypot(first.high - first.mean, second.high - second.mean))
+    return Estimate(gap, gap - margin, gap + margin)
+
+
+def ratio_of(numerators: np.ndarray, denominators: np.ndarray) -> Estimate:
+    """The ratio of two sums over users."""
+    numerators, denominators = np.asarray(numerators), np.asarray(denominators)
+    if not denominators.any():
+        return Estimate(np.nan, np.nan, np.nan)
+    ratio = numerators.sum() / denominators.sum()
+    return mean_of(ratio + (numerators - ratio * denominators) / denominators.mean())
+
+
 def statistic_of(statistic: Callable[[np.ndarray], float], users: int) -> Estimate:
     """A statistic of a whole sample of users, given as indices, with a bootstrap standard error.
 

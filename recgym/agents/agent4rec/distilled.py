@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from recgym.agents.agent4rec.dynamics import Cause
 from recgym.agents.agent4rec.protocol import Arrival, Pages, Reactions
+from recgym.agents.agent4rec.skips import SKIPS, skip_causes
 from recgym.agents.agent4rec.user import ALIGN_THRESHOLD, LLMUser
 from recgym.agents.agent4rec.visit import ALIKE
 from recgym.agents.calibration import STARS, draw_stars
@@ -19,9 +19,7 @@ from recgym.utils.estimates import Estimate
 from recgym.utils.per_user import PerUser
 from recgym.utils.vectors import inner_products
 
-# What can become of a slot: 1 to 5 stars, or a skip for one of these causes.
-SKIPS = (Cause.OFF_TASTE, Cause.REPETITIVE, Cause.UNINVITING)
-FATES = len(STARS) + len(SKIPS)
+FATES = len(STARS) + len(SKIPS)  # what can become of a slot
 _TIERS = np.eye(3, dtype=np.float32)
 _MEMORY_FEATURES = 3  # the last of a slot's features
 
@@ -88,6 +86,8 @@ class DistilledUser:
 
     @torch.no_grad()
     def react(self, visits: Sequence[DistilledVisit], pages: Pages) -> Reactions:
+        if pages.adverts is not None and (pages.adverts != "").any():
+            raise InputError('the distilled user reads no text; adverts with text need user_model="llm"')
         keys = np.array([visit.keys for visit in visits]).T[..., None]
         users, page = keys[2, :, 0], page_number(pages)
         features = self.slot_features(users, pages)
@@ -103,7 +103,7 @@ class DistilledUser:
         chances = without_memory[..., 2:].softmax(dim=-1).numpy()
         draws = chance.uniform(*keys, "watch", pages.items)
         ratings = (draws < watch_probability) * draw_stars(chances, chance.uniform(*keys, "stars", pages.items))
-        skip = np.select([~pages.fresh | (draws < appetite), aligned], [1, 2], 0)  # places in SKIPS
+        skip = skip_causes(self._grounding, self.teacher.dynamics, users, pages, aligned, draws < appetite)
         fates = np.eye(FATES)[np.where(ratings > 0, ratings - 1, len(STARS) + skip)].mean(axis=1)
 
         totals = fates + np.array([visit.fates for visit in visits])
@@ -120,7 +120,7 @@ class DistilledUser:
             "expected_ratings": chances @ STARS,
             "sasrec": 1 / (1 + np.exp(-features[..., 0])),
             "mood": mood.numpy(),
-            "fatigue": page / np.take(self.teacher.dynamics.patience, self._grounding.personas.activity[users]),
+            "fatigue": self.teacher.dynamics.fatigue(self._grounding.personas.activity[users], page),
             "exit_probability": exit_probability,
         }
         leaves = chance.uniform(*keys[..., 0], "leave", page) < exit_probability

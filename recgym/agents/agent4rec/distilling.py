@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from recgym.agents.agent4rec.distilled import FATES, SKIPS, DistilledUser, Network, page_number
+from recgym.agents.agent4rec.distilled import FATES, DistilledUser, Network, page_number
 from recgym.agents.agent4rec.protocol import Arrival, Pages, Reactions, UserModel
+from recgym.agents.agent4rec.skips import SKIPS
 from recgym.agents.agent4rec.user import LLMUser
 from recgym.agents.calibration import STARS
 from recgym.models.weights import load_weights, own_random_state, part, prefixed, weights_of

@@ -15,6 +15,7 @@ class Cause(StrEnum):
     OFF_TASTE = "off-taste"
     UNINVITING = "uninviting"
     REPETITIVE = "repetitive"
+    ONE_GENRE = "one genre"
     LOW_RATED = "low-rated"
     TIRED = "tired"
     LAST_PAGE = "last page"
@@ -30,6 +31,10 @@ class Dynamics:
     off_taste_cost: float = 0.6
     skip_cost: float = 0.2  # of a film that fits the user's taste and still does not tempt them
     repetition_cost: float = 0.8
+    poor_rating: float = 3.0  # a film whose public mean rating is lower looks poor
+    poor_cost: float = 0.8
+    genre_tolerance: tuple[float, float, float] = (0.7, 0.6, 0.5)  # a genre's share shown less watched, by diversity
+    advert_strength: float = 1.5  # log-odds that an advert's text can add or take
     mood_rate: float = 0.6  # how far mood moves towards a page's mean worth
     mood_carry_over: float = 0.5  # the share of the last reflection that a next visit starts with
     patience: tuple[float, float, float] = (2.0, 3.0, 3.8)  # pages until a neutral user may as well leave, by activity
@@ -53,17 +58,25 @@ class Dynamics:
         share = min(persona.history_size / n_items, 0.5)
         return float(np.log(share / (1 - share)) + self.watch_bias)
 
+    def verdict(self, stars: int) -> Cause:
+        return Cause.LOW_RATED if self.star_values[stars - 1] < 0 else Cause.ENJOYED
+
     def worth(self, cause: Cause, stars: int) -> float:
         """What one slot adds to a page."""
         if stars:
             return self.star_values[stars - 1]
-        return -{Cause.OFF_TASTE: self.off_taste_cost, Cause.REPETITIVE: self.repetition_cost}.get(
-            cause, self.skip_cost
-        )
+        costs = {
+            Cause.OFF_TASTE: self.off_taste_cost,
+            Cause.UNINVITING: self.skip_cost,
+            Cause.REPETITIVE: self.repetition_cost,
+            Cause.ONE_GENRE: self.repetition_cost,
+            Cause.LOW_RATED: self.poor_cost,
+        }
+        return -costs[cause]
 
-    def fatigue(self, persona: Persona, pages: int) -> float:
+    def fatigue(self, activity: int | np.ndarray, pages: int | np.ndarray) -> np.ndarray:
         """1 when patience is used up."""
-        return pages / self.patience[persona.activity]
+        return pages / np.take(self.patience, activity)
 
     def exit_probability(self, persona: Persona, pages: int, mood: float) -> float:
         return float(expit(self.exit_per_page * (pages - self.patience[persona.activity]) - self.exit_per_mood * mood))

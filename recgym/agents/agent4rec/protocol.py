@@ -28,6 +28,7 @@ class Pages:
     last: np.ndarray  # per visit: whether no page follows
     earlier_items: np.ndarray  # visits x pages x slots; -1 on pages not yet shown
     earlier_ratings: np.ndarray
+    adverts: np.ndarray | None = None  # per slot, if any page has adverts: the text, or ""
 
 
 @dataclass(frozen=True)

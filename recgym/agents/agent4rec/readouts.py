@@ -44,11 +44,12 @@ class Readout(Protocol):
 class Likelihood:
     """How likely the title is as the user's next favourite. Small models do far better here than on yes or no."""
 
+    prompt: str = "favourites"  # of `wording.LISTS`
     calibration_users: int = 64
     needs = frozenset({"likelihood"})
 
     def prompts(self, catalog: Catalog, offer: Offer) -> list[Query]:
-        return wording.next_favourite(offer.persona, catalog, offer.items)
+        return wording.LISTS[self.prompt](offer.persona, catalog, offer.items)
 
     def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading:
         scores = llm.score([query for offer in offers for query in self.prompts(catalog, offer)])

@@ -25,6 +25,7 @@ class Judgement(NamedTuple):
     grounded: np.ndarray
     language_only: np.ndarray
     log_only: np.ndarray
+    as_if_cold: np.ndarray  # had the item no interactions
     reasons: list[str]
 
 
@@ -51,7 +52,8 @@ class Taste:
         log_only, features = self._features(offers, scores)
         odds = {head: log_odds(self._weights[head], features[head]) for head in features}
         cold = self.grounding.is_cold(np.concatenate([offer.items for offer in offers]))
-        return Judgement(np.where(cold, odds["cold"], log_only + odds["warm"]), odds["language"], log_only, reasons)
+        grounded = np.where(cold, odds["cold"], log_only + odds["warm"])
+        return Judgement(grounded, odds["language"], log_only, odds["cold"], reasons)
 
     def _features(self, offers: Sequence[Offer], scores: np.ndarray) -> tuple[np.ndarray, Arrays]:
         log_only = np.concatenate([self.grounding.log_odds(offer.persona.user, offer.items) for offer in offers])

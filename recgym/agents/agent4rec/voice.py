@@ -6,6 +6,7 @@ from functools import cached_property
 
 from recgym.agents.agent4rec import wording
 from recgym.agents.agent4rec.dynamics import Cause
+from recgym.agents.agent4rec.persuasion import tones
 from recgym.agents.agent4rec.visit import Visit
 from recgym.data import Catalog
 from recgym.llm import LanguageModel, load_embedder
@@ -65,9 +66,7 @@ class Voice:
         }[topic]
 
     def _agrees(self, text: str, pleased: bool) -> bool:
-        scores = self._llm.score(wording.tone(text) + wording.tone(wording.NEUTRAL_REVIEW))
-        tone, neutral = scores[::2] - scores[1::2]
-        return bool(tone > neutral) == pleased
+        return bool(tones(self._llm, [text])[0] > 0) == pleased
 
     def _safe_sentences(self, text: str, items: Iterable[int]) -> list[str]:
         """The complete sentences before the first one that names anything but genres and the given items."""

@@ -1,6 +1,7 @@
 """Every word that the Agent4Rec user reads or says."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,12 +19,19 @@ _ACTIVITY = ("I seldom watch films, and soon stop browsing.", "I watch films now
 _CONFORMITY = ("My ratings are my own.", "I often rate as others do.", "I nearly always rate as others do.")
 _DIVERSITY = ("I keep to a few genres.", "I try another genre now and then.", "I want variety.")
 _VERDICTS = ("hated", "disliked", "was lukewarm about", "liked", "loved")
+_SKIPS = {
+    Cause.OFF_TASTE: "is not to my taste",
+    Cause.UNINVITING: "could suit me, but not today",
+    Cause.ONE_GENRE: "is yet more of the same genre",
+    Cause.LOW_RATED: "is poorly rated",
+}
 _GROUNDS = {
     Cause.ENJOYED: "I found films that I enjoyed",
     Cause.OFF_TASTE: "I was shown films that are not to my taste",
     Cause.UNINVITING: "some films did not tempt me",
     Cause.REPETITIVE: "some films felt repetitive",
-    Cause.LOW_RATED: "I watched films that let me down",
+    Cause.LOW_RATED: "some films were poor",
+    Cause.ONE_GENRE: "I was shown too much of one genre",
     Cause.TIRED: "I got tired of browsing",
     Cause.LAST_PAGE: "there were no more pages",
 }
@@ -53,12 +61,42 @@ def persona(who: Persona, catalog: Catalog | None) -> str:
 # Prompts that decisions are read from.
 
 
-def next_favourite(who: Persona, catalog: Catalog, items: np.ndarray) -> list[Query]:
-    """Each title as the next of the user's favourites. Every token here is paid for on each visit."""
+def favourites(who: Persona, catalog: Catalog) -> str:
+    """The start of the user's list of favourites. Every token here is paid for on each visit."""
     about = f"Me: {', '.join(who.demographics.values())}. " if who.demographics else ""
     genres = f"I like {listed(who.genres).lower()}. " if who.genres else ""
-    prefix = f"{about}{genres}My favorite movies:" + "".join(f" {catalog.titles[item]}," for item in who.favourites)
+    return f"{about}{genres}My favorite movies:" + "".join(f" {catalog.titles[item]}," for item in who.favourites)
+
+
+def next_favourite(who: Persona, catalog: Catalog, items: np.ndarray) -> list[Query]:
+    """Each title as the next of the user's favourites."""
+    prefix = favourites(who, catalog)
     return [Query(prefix, "", f" {catalog.titles[item]}") for item in items]
+
+
+def next_in_diary(who: Persona, catalog: Catalog, items: np.ndarray) -> list[Query]:
+    """The same question in other words."""
+    about = ", ".join([*who.demographics.values(), *(f"{genre.lower()} fan" for genre in who.genres)])
+    prefix = f"Film diary ({about})\nWatched:" + "".join(f" {catalog.titles[item]};" for item in who.favourites[::-1])
+    return [Query(prefix, "", f" {catalog.titles[item]}") for item in items]
+
+
+def next_untitled(who: Persona, catalog: Catalog, items: np.ndarray) -> list[Query]:
+    """The same question with every title hidden behind the film's year and genres."""
+
+    def kind(item: int) -> str:
+        return " ".join([" a", *catalog.genres_of(item), "film"]).lower() + _year(catalog, item)
+
+    prefix = favourites(replace(who, favourites=()), catalog) + "".join(f"{kind(item)}," for item in who.favourites)
+    return [Query(prefix, "", kind(item)) for item in items]
+
+
+LISTS = {"favourites": next_favourite, "diary": next_in_diary, "untitled": next_untitled}
+
+
+def wish(who: Persona, catalog: Catalog, advert: str) -> Query:
+    """An advert's text as what the user hopes for."""
+    return Query(favourites(who, catalog), " and others. What I want to watch next:", f" {advert}")
 
 
 def deliberation(who: Persona, catalog: Catalog, item: int, memories: Sequence[str]) -> Chat:
@@ -75,8 +113,7 @@ def verdict(deliberation: Chat, reason: str) -> list[Query]:
 
 def phrase_given_item(phrase: str, catalog: Catalog, item: int) -> list[Query]:
     """Two ways to ask whether a phrase describes a film."""
-    year = "" if np.isnan(catalog.years[item]) else f" ({catalog.years[item]:.0f})"
-    card = f"Movie: {catalog.titles[item]}{year}\nGenres: {', '.join(catalog.genres_of(item))}\n"
+    card = f"Movie: {catalog.titles[item]}{_year(catalog, item)}\nGenres: {', '.join(catalog.genres_of(item))}\n"
     return [Query(card, lead, f" {phrase}") for lead in ("Categories:", "This film belongs on a list of")]
 
 
@@ -97,7 +134,7 @@ def feeling(title: str, cause: Cause, stars: int, like: str | None) -> str:
         return f"I {_VERDICTS[stars - 1]} {title}."
     if cause is Cause.REPETITIVE:
         return f"{title} is too much like {like}." if like not in (None, title) else f"{title} is not new to me."
-    return f"{title} is not to my taste." if cause is Cause.OFF_TASTE else f"{title} could suit me, but not today."
+    return f"{title} {_SKIPS[cause]}."
 
 
 def reflection(valence: float, cause: str | None) -> str:
@@ -165,6 +202,10 @@ TOPICS = {
 
 def question(who: Persona, memories: Sequence[str], asked: str) -> Chat:
     return Chat(f"{_role(persona(who, None), memories)}\nAnswer briefly, from your notes alone: {asked}", "I")
+
+
+def _year(catalog: Catalog, item: int) -> str:
+    return "" if np.isnan(catalog.years[item]) else f" ({catalog.years[item]:.0f})"
 
 
 def _role(persona: str, memories: Sequence[str]) -> str:

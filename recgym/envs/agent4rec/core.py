@@ -10,10 +10,12 @@ import numpy as np
 from cachetools import LRUCache
 
 from recgym.agents.agent4rec import READOUTS, Arrival, Dynamics, LLMUser, Pages, UserModel, distil
+from recgym.agents.grounding import REWARD_MODELS, Grounding
 from recgym.data import load_dataset
 from recgym.data.dataset import DEFAULT_SHARES
 from recgym.data.sources import Source
 from recgym.envs.agent4rec.actions import ACTIONS, RANKED_ACTIONS, Slate
+from recgym.envs.agent4rec.adverts import Adverts, Campaign
 from recgym.envs.agent4rec.base_ranker import BaseRanker
 from recgym.envs.agent4rec.board import Board, PublicFacts
 from recgym.envs.agent4rec.rewards import Reward, checked_reward, reward_terms, rewards
@@ -42,23 +44,27 @@ class Agent4RecCore(Core):
         dtype: str | None = None,
         user_model: str | UserModel = "llm",
         grounding: bool = True,
+        reward_model: str = "sasrec",
         dynamics: Dynamics | Mapping[str, Any] | None = None,
         remember: bool = False,
         action: str = "steer",
         base: BaseRanker | None = None,
         reward: Reward = "watched",
+        adverts: Adverts | None = None,
         pages: int = 5,
         page_size: int = 4,
     ) -> None:
         super().__init__(lanes)
         # Arguments are checked before anything slow starts.
         one_of("action", action, ACTIONS)
+        one_of("reward_model", reward_model, REWARD_MODELS)
         self._reward, self._remember = checked_reward(reward), flag("remember", remember)
         dynamics, grounding = _dynamics(dynamics), flag("grounding", grounding)
         self.dataset = load_dataset(data)
         if split is not None or shares is not None:
             self.dataset = self.dataset.split(split or "random", DEFAULT_SHARES if shares is None else shares)
         self.users = self.dataset.users(users)
+        self.campaign = None if adverts is None else Campaign(adverts, self.dataset)
         pages = whole_number("pages", pages, 1, 100)
         page_size = whole_number("page_size", page_size, 1, min(100, len(self.dataset.item_ids)))
 
@@ -69,7 +75,8 @@ class Agent4RecCore(Core):
             if distilled and not grounding:
                 raise InputError('the distilled user rests on the reward model; grounding=False needs user_model="llm"')
             readout = READOUTS["llm" if distilled else user_model]
-            teacher = LLMUser(self.dataset, load_llm(llm, device, dtype), readout, dynamics, grounding)
+            llm = load_llm(llm, device, dtype)
+            teacher = LLMUser(Grounding(self.dataset, reward_model), llm, readout, dynamics, grounding)
             user_model = distil(teacher, pages, page_size) if distilled else teacher
         self.user_model: UserModel = user_model
 
@@ -121,8 +128,12 @@ class Agent4RecCore(Core):
 
     def _advance(self, lanes: np.ndarray, actions: Any) -> Steps:
         board = self.board
-        items, page = self._actions.pages(lanes, actions), board.turned[lanes] + 1
-        pages = Pages(items, board.fresh(lanes, items), page == board.pages, board.shown[lanes], board.ratings[lanes])
+        page = board.turned[lanes] + 1
+        info = {"page": page, "items": self._actions.pages(lanes, actions)}
+        if self.campaign:
+            info |= self.campaign.place(board, lanes, np.stack([self._seeds, self._episodes])[:, lanes], info["items"])
+        items, earlier = info["items"], (board.shown[lanes], board.ratings[lanes])
+        pages = Pages(items, board.fresh(lanes, items), page == board.pages, *earlier, info.get("adverts"))
         reactions = self.user_model.react([self.visits[lane] for lane in lanes.tolist()], pages)
         ratings, leaves = np.asarray(reactions.ratings), np.asarray(reactions.leaves, bool)
         if ratings.shape != items.shape or leaves.shape != page.shape or not np.isin(ratings, range(6)).all():
@@ -132,8 +143,7 @@ class Agent4RecCore(Core):
         for lane, shown, stars in zip(lanes.tolist(), items, ratings, strict=True) if self._remember else ():
             self._pasts[lane][board.histories[lane].user].watched.extend(shown[stars > 0])
 
-        info = {"page": page, "items": items, "fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings}
-        info |= {"left": leaves, **reactions.details}
+        info |= {"fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings, "left": leaves, **reactions.details}
         info |= reward_terms(info, reactions.closing, terminated)
         steps = Steps(np.zeros(len(lanes)), terminated, info, reactions.closing)
         return steps._replace(rewards=rewards(self._reward, steps))

@@ -19,6 +19,8 @@ def transcript(infos: Sequence[Info], catalog: Catalog) -> str:
             mark = "★" * stars + "☆" * (5 - stars) if stars else "skip "
             fit = f", {page['align_probability'][slot]:.0%} my taste" if "align_probability" in page else ""
             lines.append(f"  {mark}  {catalog.describe(item)}{fit}")
+            if "sponsored" in page and page["sponsored"][slot]:
+                lines.append(_paragraph(f"[Sponsored] {page['adverts'][slot]}", 9))
             lines += [_paragraph(page[words][slot], 9) for words in ("deliberations", "feelings") if words in page]
         state = "".join(f"{name.title()} {page[name]:.2f}. " for name in ("mood", "fatigue") if name in page)
         lines.append(f"  {state}{'Leaves' if page['left'] else 'Stays'}.")
