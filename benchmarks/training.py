@@ -11,7 +11,7 @@ import recgym
 from recgym.data import Interactions
 from recgym.envs.agent4rec import Agent4RecCore
 from recgym.envs.agent4rec.actions import SIGNALS
-from recgym.experiments.evaluation import run_visits
+from recgym.experiments.simulation import run_visits
 from recgym.policies.online import OnlineSASRec
 
 SEEDS = (0, 1, 2)
@@ -67,7 +67,7 @@ def best_constant_action(llm: str) -> ConstantAction:
         users = rng.choice(core.users, len(core.lanes), replace=False)
         tried = rng.normal(mean, spread, (24, len(SIGNALS))).clip(-1, 1)
         visits = [run_visits(core, ConstantAction(weights), users, seed, {}) for weights in tried]
-        best = tried[np.argsort([sum(visit.total_reward for visit in run) for run in visits])[-6:]]
+        best = tried[np.argsort([sum(sum(visit.rewards) for visit in run) for run in visits])[-6:]]
         mean, spread = best.mean(axis=0), best.std(axis=0) + 0.03
     print("Best constant action:", dict(zip(SIGNALS, mean.round(2).tolist(), strict=True)), "\n")
     return ConstantAction(mean)

@@ -8,22 +8,48 @@ import gymnasium
 if TYPE_CHECKING:
     from recgym.agents.agent4rec import Dynamics
     from recgym.data import Dataset
+    from recgym.envs.agent4rec.wrappers import Sponsored
     from recgym.envs.sb3 import make_sb3_env
+    from recgym.experiments.auditing import audit
     from recgym.experiments.evaluation import evaluate
+    from recgym.experiments.output.report import report
+    from recgym.experiments.output.runs import load_run
+    from recgym.experiments.rerun import run
+    from recgym.experiments.studies import study
     from recgym.experiments.training import train
     from recgym.policies.trained import load_policy
     from recgym.utils.checks import InputError
 
-__all__ = ["Dataset", "Dynamics", "InputError", "evaluate", "load_policy", "make_sb3_env", "train"]
+__all__ = [
+    "Dataset",
+    "Dynamics",
+    "InputError",
+    "Sponsored",
+    "audit",
+    "evaluate",
+    "load_policy",
+    "load_run",
+    "make_sb3_env",
+    "report",
+    "run",
+    "study",
+    "train",
+]
 
 # Public names load on first use, which keeps `import recgym` light.
 _HOMES = {
     "Dataset": "data",
     "Dynamics": "agents.agent4rec",
     "InputError": "utils.checks",
+    "Sponsored": "envs.agent4rec.wrappers",
+    "audit": "experiments.auditing",
     "evaluate": "experiments.evaluation",
     "load_policy": "policies.trained",
+    "load_run": "experiments.output.runs",
     "make_sb3_env": "envs.sb3",
+    "report": "experiments.output.report",
+    "run": "experiments.rerun",
+    "study": "experiments.studies",
     "train": "experiments.training",
 }
 

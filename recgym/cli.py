@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +22,8 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
 ]
+Out = Annotated[Path | None, typer.Option(help="A new or empty folder to store the run in.")]
+Seed = Annotated[int, typer.Option(help="The users' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
 
@@ -32,25 +35,25 @@ def evaluate(
         typer.Option(
             "--policy",
             "-p",
-            help="random, pop, itemknn, mf, lightgcn, multvae, sasrec, sasrec-online, a trained policy's folder, "
-            "or your own as module:name. Repeatable.",
+            help="random, pop, toprated, content, itemknn, mf, lightgcn, multvae, sasrec, sasrec-online, "
+            "a trained policy's folder, or your own as module:name. Repeatable.",
             show_default="random, pop, mf, sasrec",
         ),
     ] = None,
     users: Annotated[int | None, typer.Option(help="Users who visit each policy.", show_default="50")] = None,
-    seed: Annotated[int, typer.Option(help="The users' luck.")] = 0,
+    seed: Seed = 0,
     likes: Annotated[list[str] | None, typer.Option(help="A taste that every user is given. Repeatable.")] = None,
     dislikes: Annotated[list[str] | None, typer.Option(help="The same for a distaste.")] = None,
+    out: Out = None,
     llm: Llm = None,
     data: Data = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare recommenders on the same simulated users."""
-    sys.path.append(str(Path.cwd()))  # for module:name
     options = {name: phrases for name, phrases in (("likes", likes), ("dislikes", dislikes)) if phrases}
     visits = {"policies": policy or None, "users": users, "seed": seed, "options": options}
-    _run("evaluate", env_id, settings, as_json, llm=llm, data=data, **visits)
+    _run("evaluate", env_id, settings, as_json, out=out, llm=llm, data=data, **visits)
 
 
 @app.command()
@@ -73,6 +76,59 @@ def train(
 
 
 @app.command()
+def audit(
+    env_id: EnvId,
+    full: Annotated[bool, typer.Option("--full", help="Add the slow checks.")] = False,
+    users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="300")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    llm: Llm = None,
+    data: Data = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how far the simulated user can be trusted, on real test rows."""
+    _run("audit", env_id, settings, as_json, full=full, users=users, seed=seed, out=out, llm=llm, data=data)
+
+
+@app.command()
+def study(
+    name: Annotated[str, typer.Argument(help="paper, augmentation, filter-bubble, causal, ads or fairness.")],
+    env_id: EnvId,
+    policy: Annotated[
+        list[str] | None, typer.Option("--policy", "-p", help="As for evaluate.", show_default="by study")
+    ] = None,
+    users: Annotated[int | None, typer.Option(help="Users who visit.", show_default="by study")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    llm: Llm = None,
+    data: Data = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one of Agent4Rec's studies. --set also takes the study's own arguments."""
+    visits = {"policies": policy or None, "users": users, "seed": seed}
+    _run("study", env_id, settings, as_json, name=name, out=out, llm=llm, data=data, **visits)
+
+
+@app.command()
+def run(
+    path: Annotated[Path, typer.Argument(help="A TOML file, or a stored run's folder or manifest.")],
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the experiment in a TOML file, or repeat a stored run."""
+    _show(lambda: recgym.run(path, out=out), as_json)
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="What --out stored.")], as_json: AsJson = False) -> None:
+    """Write a stored run's report, as one HTML page in its folder."""
+    path = recgym.report(folder)
+    print(json.dumps({"report": str(path)}) if as_json else path)
+
+
+@app.command()
 def envs(as_json: AsJson = False) -> None:
     """List the environments."""
     print(json.dumps({"envs": list(recgym.ENVIRONMENTS)}) if as_json else "\n".join(recgym.ENVIRONMENTS))
@@ -81,11 +137,16 @@ def envs(as_json: AsJson = False) -> None:
 def _run(experiment: str, env_id: str, settings: list[str] | None, as_json: bool, **given: Any) -> None:
     arguments = {name: value for name, value in given.items() if value is not None}
     for name, value in map(_setting, settings or []):
-        if name in given:
+        if name in (*given, "env_id"):
             raise InputError(f"{name} has its own option, and cannot be given with --set; see --help")
         arguments[name] = value
+    sys.path.append(str(Path.cwd()))  # for module:name
+    _show(lambda: getattr(recgym, experiment)(env_id=env_id, **arguments), as_json)
+
+
+def _show(experiment: Callable[[], Any], as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # a policy that prints must not spoil the result
-        result = getattr(recgym, experiment)(env_id, **arguments)
+        result = experiment()
     if as_json:
         print(json.dumps(result.to_json()))
     else:

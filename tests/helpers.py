@@ -1,9 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from recgym.agents.agent4rec import Reactions
 from recgym.envs.agent4rec.actions import SIGNALS
 from recgym.llm.local import LocalModel
 
@@ -50,15 +49,24 @@ class Spy:
         return self.llm.generate(chats, max_tokens)
 
 
+class Scripted:
+    """Watches what `fits(users, items)` puts at a half or more, and gives `stars(users, items)`."""
+
+    def __init__(self, fits, stars=lambda users, items: 4):
+        self.fits, self.stars = fits, stars
+
+    def arrive(self, arrivals):
+        return [arrival.user for arrival in arrivals]
+
+    def react(self, visits, pages):
+        users = np.array(visits)[:, None]
+        fits = np.broadcast_to(self.fits(users, pages.items), pages.items.shape).astype(float)
+        ratings = (fits >= 0.5) * self.stars(users, pages.items)
+        return Reactions(ratings, np.zeros(len(visits), bool), {"align_probability": fits})
+
+
 def first_users(dataset, count):
-    keep = dataset.rows.users < count
-    return replace(
-        dataset,
-        user_ids=dataset.user_ids[:count],
-        rows=replace(dataset.rows.select(keep), n_users=count),
-        views=dataset.views[keep],
-        demographics=dataset.demographics.iloc[:count],
-    )
+    return dataset.select(dataset.rows.users < count)
 
 
 def visit(env, seed=0, actions=None, **options):

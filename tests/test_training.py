@@ -33,7 +33,7 @@ def quickly(tiny_llm, small_data, tmp_path):
 def test_ppo_learns_on_the_distilled_user_what_holds_on_the_llm_user(trained):
     assert trained.evaluation.difference("ppo", "sasrec")["return"].low > 0
     assert trained.curve["return"].iloc[-5:].mean() > trained.curve["return"].iloc[1:6].mean()
-    assert all((trained.folder / name).stat().st_size for name in ("curve.png", "curve.csv"))
+    assert "Learning curve" in recgym.report(trained.folder).read_text("utf-8")
     assert list(trained.folder.glob("tensorboard/*/events.*"))
 
 

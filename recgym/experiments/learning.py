@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from stable_baselines3 import TD3
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.noise import NormalActionNoise
@@ -86,21 +85,13 @@ def _resumed(fresh: Any, checkpoint: Path) -> Any:
     return model
 
 
-def save_curve(curves: dict[str, list[tuple[int, float]]], folder: Path) -> pd.DataFrame:
-    """Write the stages' curves, end to end, as a table and a picture."""
+def joined_curves(curves: dict[str, list[tuple[int, float]]]) -> pd.DataFrame:
+    """The stages' curves, end to end."""
     rows: list[tuple[str, int, float]] = []
     for stage, points in curves.items():
         before = rows[-1][1] if rows else 0
         rows += [(stage, before + steps, value) for steps, value in points]
-    curve = pd.DataFrame(rows, columns=["user", "steps", "return"])
-    curve.to_csv(folder / "curve.csv", index=False)
-    figure = Figure((6, 3.5), layout="constrained")
-    axes = figure.add_subplot(xlabel="Steps", ylabel="Mean return while exploring")
-    for stage, points in curve.groupby("user", sort=False):
-        axes.plot("steps", "return", ".-", data=points, label=f"{stage} user")
-        axes.legend()
-    figure.savefig(folder / "curve.png", dpi=150)
-    return curve
+    return pd.DataFrame(rows, columns=["user", "steps", "return"])
 
 
 def _log_interval(model: Any) -> int:

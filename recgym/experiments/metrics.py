@@ -1,19 +1,22 @@
 """What is measured of a policy's Agent4Rec visits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from recgym.data import Catalog
+from recgym.data import Catalog, Dataset
 from recgym.data.interactions import LIKED_FROM
 from recgym.envs.core import Info
+from recgym.models import Ranker, top_items
+from recgym.models.metrics import CUTOFF, recall_and_ndcg
 
 
 @dataclass(frozen=True)
 class Episode:
-    infos: list[Info]  # one per step
-    total_reward: float
+    arrival: Info  # the reset's
+    infos: list[Info] = field(default_factory=list)  # one per step
+    rewards: list[float] = field(default_factory=list)
 
     def per_slot(self, name: str) -> np.ndarray:
         return np.concatenate([info[name] for info in self.infos])
@@ -22,7 +25,7 @@ class Episode:
 def visit_metrics(episode: Episode, catalog: Catalog) -> dict[str, float]:
     ratings = episode.per_slot("ratings")
     return {
-        "return": episode.total_reward,
+        "return": sum(episode.rewards),
         "watch_rate": np.mean(ratings > 0),
         "likes": np.sum(ratings >= LIKED_FROM),
         "like_rate": np.mean(ratings >= LIKED_FROM),
@@ -31,6 +34,17 @@ def visit_metrics(episode: Episode, catalog: Catalog) -> dict[str, float]:
         "rating": ratings[ratings > 0].mean() if ratings.any() else np.nan,
         "diversity": genre_distance(catalog.genres[episode.per_slot("items")]),
     }
+
+
+def complaint(episode: Episode) -> str:
+    """The cause that cost the most satisfaction; empty if none cost any."""
+    costs = {cause: points for cause, points in episode.infos[-1].get("reasons", {}).items() if points < 0}
+    return min(costs, key=costs.__getitem__, default="")
+
+
+def offline_accuracy(ranker: Ranker, dataset: Dataset, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's Recall and NDCG on their real test rows, with known rows left out of the ranking."""
+    return recall_and_ndcg(top_items(ranker, dataset.public, users, CUTOFF, skip=dataset.known), users, dataset.test)
 
 
 def genre_distance(genres: np.ndarray) -> float:

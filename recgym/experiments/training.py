@@ -1,24 +1,24 @@
 """Train a policy with Stable-Baselines3, store it, and evaluate it on the LLM user."""
 
 import json
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
-from rich.console import Group
 from stable_baselines3.common.vec_env import VecMonitor
 
 from recgym.agents.agent4rec import DistilledUser
 from recgym.data import load_dataset
 from recgym.envs.core import core_recipe
 from recgym.envs.sb3 import SB3Env
-from recgym.experiments.evaluation import evaluate, evaluation_users
-from recgym.experiments.learning import checkpoint_of, learn, new_model, save_curve
-from recgym.experiments.results import Evaluation
+from recgym.experiments.evaluation import Evaluation, evaluate
+from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new_model
+from recgym.experiments.output.result import Result
+from recgym.experiments.output.runs import Folder, stored
+from recgym.experiments.output.sections import Rows, Section
+from recgym.experiments.simulation import evaluation_users
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS
 from recgym.policies.trained import TrainedPolicy
@@ -31,33 +31,38 @@ _DISTILLED_ENVS, _LLM_ENVS = 256, 16
 _LLM_STEPS = 4096  # by default, when there is no distilled user
 _FINISH_RATE = 0.1  # of the learning rate: the LLM user's few steps should adjust the policy, not replace it
 _MAX_STEPS = 10**10
-_RECIPE, _LOCK = "training.json", "training.lock"
+_RECIPE = "training.json"
 
 
-@dataclass(frozen=True, repr=False)
-class Training:
+@dataclass(repr=False, eq=False, kw_only=True)
+class Training(Result):
+    """`seconds` are those of learning in this call."""
+
     policy: TrainedPolicy
     folder: Path
     curve: pd.DataFrame
-    seconds: float  # of learning in this call, without fitting and evaluating
     evaluation: Evaluation  # on the LLM user, beside the base ranker
+
+    @property
+    def title(self) -> str:
+        return f"{self.policy.algorithm.upper()} trained on {self.env_id}"
+
+    def sections(self) -> list[Section]:
+        rows: Rows = {str(steps): {f"{user} user": value} for user, steps, value in self.curve.to_numpy().tolist()}
+        curve = Section("Learning curve", rows, corner="Steps", chart="lines", measure="Mean return while exploring")
+        return [*self.evaluation.sections(), *([curve] if rows else [])]
 
     def to_json(self) -> dict[str, Any]:
         about = {"folder": str(self.folder), "training": self.policy.training, "training_seconds": self.seconds}
         return self.evaluation.to_json() | about
 
-    def __rich__(self) -> Group:
-        return self.evaluation.__rich__()
 
-    def __repr__(self) -> str:
-        return f"{self.policy} in {self.folder}\n{self.evaluation}"
-
-
+@stored(resumed_by=_RECIPE)
 def train(
     env_id: str,
     algo: str = "ppo",
     *,
-    out: str | os.PathLike[str],
+    out: Folder,
     steps: int | None = None,
     llm_steps: int = 0,
     seed: int = 0,
@@ -69,7 +74,7 @@ def train(
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`.
-        out: The folder for the policy, checkpoints, learning curve and TensorBoard logs.
+        out: The folder for the policy, the stored run, checkpoints and TensorBoard logs.
         steps: Pages to train for, rounded up to whole rollouts. The default depends on the algorithm.
         llm_steps: Pages to finish with on the LLM user, after those on the distilled one.
         seed: Of the network and of the training visits.
@@ -86,79 +91,65 @@ def train(
         stages["LLM"] = llm_steps
     seed = whole_number("seed", seed, 0, 2**32 - 1)
     settings["data"] = load_dataset(settings.get("data"))
-    evaluation_users(settings["data"], eval_users)
+    evaluation_users(settings["data"], eval_users, None)
     pool = one_of("users", settings.pop("users", "training"), ["training", "calibration"])
     reward = settings.pop("reward", "watched")
     # The chance of watching has the same mean as watching, and far less noise to learn through.
     taught = "expected_watched" if reward == "watched" and distilled else reward
 
-    with _claim(folder):
-        core = core_class(1, **settings, action=action, reward=reward)
-        user = core.user_model
-        teacher = user.teacher if distilled else user
-        recipe = {
-            "env": env_id,
-            "algorithm": algo,
-            "action": action,
-            "reward": describe(reward),
-            "users": pool,
-            "base": core.base.fitted_on,
-            "pages": [core.board.pages, core.board.page_size],
-            "seed": seed,
-            "user": next(iter(stages)),
-            "simulator": getattr(teacher, "fingerprint", None),
-        }
-        _check_recipe(folder, recipe, stages)
-        plan = ", then ".join(f"{count:,} steps on the {stage} user" for stage, count in stages.items())
-        say(f"Training {algo}: {plan}. The evaluation is on the LLM user.")
+    core = core_class(1, **settings, action=action, reward=reward)
+    user = core.user_model
+    teacher = user.teacher if distilled else user
+    recipe = {
+        "env": env_id,
+        "algorithm": algo,
+        "action": action,
+        "reward": describe(reward),
+        "users": pool,
+        "base": core.base.fitted_on,
+        "pages": [core.board.pages, core.board.page_size],
+        "seed": seed,
+        "user": next(iter(stages)),
+        "simulator": getattr(teacher, "fingerprint", None),
+    }
+    _check_recipe(folder, recipe, stages)
+    plan = ", then ".join(f"{count:,} steps on the {stage} user" for stage, count in stages.items())
+    say(f"Training {algo}: {plan}. The evaluation is on the LLM user.")
 
-        models: dict[str, Any] = {}
-        seconds = 0.0
-        for stage, count in stages.items():
-            on_llm, earlier = stage == "LLM", models.get("distilled")
-            changes = {"user_model": teacher if on_llm else user, "base": core.base, "reward": taught, "users": pool}
-            env = SB3Env(core_class(_LLM_ENVS if on_llm else _DISTILLED_ENVS, action=action, **settings | changes))
-            rate = algorithm.learning_rate * (_FINISH_RATE if earlier else 1)
-            model = new_model(algorithm, VecMonitor(env), on_llm, rate, seed)
-            if earlier:
-                model.policy.load_state_dict(earlier.policy.state_dict())
-            started = time.perf_counter()
-            model = models[stage] = learn(model, count, stage, folder)
-            seconds += time.perf_counter() - started
+    models: dict[str, Any] = {}
+    seconds = 0.0
+    for stage, count in stages.items():
+        on_llm, earlier = stage == "LLM", models.get("distilled")
+        changes = {"user_model": teacher if on_llm else user, "base": core.base, "reward": taught, "users": pool}
+        env = SB3Env(core_class(_LLM_ENVS if on_llm else _DISTILLED_ENVS, action=action, **settings | changes))
+        rate = algorithm.learning_rate * (_FINISH_RATE if earlier else 1)
+        model = new_model(algorithm, VecMonitor(env), on_llm, rate, seed)
+        if earlier:
+            model.policy.load_state_dict(earlier.policy.state_dict())
+        started = time.perf_counter()
+        model = models[stage] = learn(model, count, stage, folder)
+        seconds += time.perf_counter() - started
 
-        training = recipe | {"steps": {stage: model.num_timesteps for stage, model in models.items()}}
-        training |= {"distilled_gap": user.gap.to_json()} if distilled else {}
-        policy = TrainedPolicy(
-            algorithm=algo,
-            network=algorithm.network,
-            weights=weights_of(model.policy),
-            action=action,
-            pages=core.board.pages,
-            page_size=core.board.page_size,
-            base=core.base,
-            item_ids=core.dataset.item_ids.tolist(),
-            training=training,
-        )
-        policy.save(folder)
-        curve = save_curve({stage: model.curve for stage, model in models.items()}, folder)
-        say(f"Saved the policy in {folder}")
+    training = recipe | {"steps": {stage: model.num_timesteps for stage, model in models.items()}}
+    training |= {"distilled_gap": user.gap.to_json()} if distilled else {}
+    policy = TrainedPolicy(
+        algorithm=algo,
+        network=algorithm.network,
+        weights=weights_of(model.policy),
+        action=action,
+        pages=core.board.pages,
+        page_size=core.board.page_size,
+        base=core.base,
+        item_ids=core.dataset.item_ids.tolist(),
+        training=training,
+    )
+    policy.save(folder)
+    curve = joined_curves({stage: model.curve for stage, model in models.items()})
 
     settings |= {"user_model": teacher, "reward": reward}
     result = evaluate(env_id, {algo: policy, "sasrec": "sasrec"}, users=eval_users, **settings)
-    return Training(policy, folder, curve, seconds, result)
-
-
-def _claim(folder: Path) -> Any:
-    """A lock on a folder that is new, empty or a training run's."""
-    if folder.is_file() or (not (folder / _RECIPE).exists() and {path.name for path in folder.glob("*")} - {_LOCK}):
-        raise InputError(f"{folder} already holds something that is no training run; choose a new or empty folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / _LOCK).acquire(timeout=0)
-    except Timeout as error:
-        raise InputError(f"another process is training in {folder}") from error
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+    shared = {name: getattr(result, name) for name in ("env_id", "settings", "simulator", "notes", "visits")}
+    return Training(**shared, seed=seed, seconds=seconds, policy=policy, folder=folder, curve=curve, evaluation=result)
 
 
 def _check_recipe(folder: Path, recipe: dict[str, Any], stages: dict[str, int]) -> None:

@@ -6,7 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from recgym.models import MF, ItemKNN, LightGCN, MultVAE, Popularity, RandomScores, Ranker, SASRec
+from recgym.models import (
+    MF,
+    ContentBased,
+    ItemKNN,
+    LightGCN,
+    MultVAE,
+    Popularity,
+    RandomScores,
+    Ranker,
+    SASRec,
+    TopRated,
+)
 from recgym.policies.online import OnlineSASRec
 from recgym.policies.protocol import InteractivePolicy, Policy
 from recgym.utils.checks import InputError, one_of
@@ -14,6 +25,8 @@ from recgym.utils.checks import InputError, one_of
 RANKERS: dict[str, Callable[[], Ranker]] = {
     "random": RandomScores,
     "pop": Popularity,
+    "toprated": TopRated,
+    "content": ContentBased,
     "itemknn": ItemKNN,
     "mf": MF,
     "lightgcn": LightGCN,
@@ -22,9 +35,10 @@ RANKERS: dict[str, Callable[[], Ranker]] = {
 }
 BUILT_IN: dict[str, Callable[[], Policy]] = {**RANKERS, "sasrec-online": OnlineSASRec}
 PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy]
+PolicySpecs = PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]
 
 
-def load_policies(specs: PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]) -> dict[str, Policy]:
+def load_policies(specs: PolicySpecs) -> dict[str, Policy]:
     """Named policies from built-in names, folders, `module:name` paths, classes or objects, or a mapping to those."""
     if not isinstance(specs, Mapping):
         listed: list[Any] = list(specs) if isinstance(specs, list | tuple) else [specs]

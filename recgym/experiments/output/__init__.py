@@ -1,0 +1,1 @@
+"""Results as people read and keep them: tables, charts, stored runs and their reports."""
