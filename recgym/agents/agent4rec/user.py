@@ -51,7 +51,8 @@ class LLMUser:
     def changed(self, **changes: Any) -> "LLMUser":
         """A user with other arguments."""
         arguments: dict[str, Any] = {name: getattr(self, name) for name in ("grounding", "llm", "dynamics", "grounded")}
-        return LLMUser(**dict(arguments, readout=self.taste.readout) | changes)
+        arguments["readout"] = self.taste.readout
+        return LLMUser(**arguments | changes)
 
     def arrive(self, arrivals: Sequence[Arrival]) -> list[Visit]:
         personas = [replace(self.grounding.personas[a.user], likes=a.likes, dislikes=a.dislikes) for a in arrivals]
