@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 import recgym
 from recgym.agents.agent4rec.readouts import Offer
 from recgym.data.dataset import TEST
+from recgym.data.demo import demo_frames
 from recgym.experiments.auditing.alignment import scores
 from recgym.experiments.auditing.checks import CHECKS, Check
 from recgym.experiments.auditing.questions import Sample, draw_samples
@@ -32,7 +33,10 @@ def test_a_user_who_knows_the_truth_passes_everything_that_can_be_measured(truth
     perfect = ("accuracy_1to1", "f1_1to9", "auc_popularity_matched", "pick_slope")
     assert [result.checks[name].mean for name in perfect] == pytest.approx([1] * 4)
     assert [result.checks[name].mean for name in ("rating_rmse", "rating_distance", "position_effect")] == [0, 0, 0]
-    assert {name for name, verdict in result.verdicts.items() if verdict != "pass"} == {"auc_cold_items"}
+    assert {name for name, verdict in result.verdicts.items() if verdict != "pass"} == {
+        "auc_cold_items",
+        "auc_language_model",
+    }
     assert result.verdicts["auc_cold_items"] == "not measured"
 
 
@@ -51,6 +55,24 @@ def test_a_broken_user_fails(fault, demo):
     if fault == "always yes":
         assert [result.checks[f"f1_1to{m}"].mean for m in (1, 2, 3, 9)] == pytest.approx([2 / 3, 1 / 2, 0.4, 2 / 11])
         assert result.checks["pick_slope"].mean == 0
+
+
+def test_a_user_who_only_watches_is_judged_by_that_and_ties_are_no_order(small_data):
+    class Silent(Scripted):
+        def react(self, visits, pages):
+            return replace(super().react(visits, pages), details={})
+
+    result = recgym.audit("Agent4Rec-v0", data=small_data, user_model=Silent(lambda users, items: 1), full=True)
+    assert result.checks["gain_from_persona"] == result.checks["ranking_tau"] == (0, 0, 0)
+    assert "ranking_tau" in result.failed
+
+
+def test_a_bare_log_gets_the_checks_that_it_allows(tiny_llm, tmp_path):
+    log = demo_frames(n_users=40)[0][["user", "item"]].map("id {}".format)
+    data = recgym.Dataset.from_frames(log)
+    result = recgym.audit("Agent4Rec-v0", data=data, llm=tiny_llm, users=6, full=True, page_size=3, out=tmp_path)
+    unmeasured = {name for name, verdict in result.verdicts.items() if verdict == "not measured"}
+    assert unmeasured == {"rating_rmse", "rating_distance", "time_split_gain"}
 
 
 def test_a_taste_for_the_first_slot_is_caught():

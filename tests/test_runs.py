@@ -49,7 +49,8 @@ def test_a_manifest_repeats_its_run_from_anywhere(stored, tmp_path, monkeypatch)
     again = recgym.run("run", out="again")
     pd.testing.assert_frame_equal(recgym.load_run("again").steps, recgym.load_run("run").steps)
     assert (again.fingerprint, again.notes) == (stored.fingerprint, [])
-    assert "data_hash" in recgym.run("run/manifest.json", shares=[0.5, 0.3, 0.2], policies="pop").notes[0]
+    recgym.run("run/manifest.json", grounding=False, policies="pop", out="other")
+    assert "fingerprint changed" in recgym.load_run("other").results["notes"][0]
 
 
 def test_nothing_is_overwritten(stored, tmp_path):

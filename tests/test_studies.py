@@ -47,7 +47,8 @@ def test_a_user_of_one_genre_ends_in_a_bubble(demo):
     drama = demo.catalog.genres[:, demo.catalog.genre_names.index("Drama")]
     user = Scripted(lambda users, items: drama[items])
     result = recgym.study("filter-bubble", DEMO, policies="content", user_model=user, rounds=2, users=100, pages=2)
-    assert result.tables["Change over all rounds"]["Due to retraining"]["Top genre's share"].low > 0
+    assert result.tables["Change over all rounds"]["Retrained"]["Top genre's share"].low > 0
+    assert result.tables["Change over all rounds"]["Due to retraining"]["Genres"] == (0, 0, 0)  # it learns nothing
     assert list(result.tables["Genres"]) == ["0", "1", "2"]
     assert len(result.figure().axes) == 2
 

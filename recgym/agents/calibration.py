@@ -38,9 +38,14 @@ def with_products(features: np.ndarray) -> np.ndarray:
     return np.hstack([features, features[:, left] * features[:, right]])
 
 
+def whole_stars(ratings: np.ndarray) -> np.ndarray:
+    """Half stars round up."""
+    return np.floor(ratings + 0.5).astype(int)
+
+
 def fit_stars(terms: np.ndarray, deviations: np.ndarray, ratings: np.ndarray) -> np.ndarray:
     """The weights of an ordered logit that `star_probabilities` takes."""
-    given = (np.arange(len(ratings)), np.floor(ratings + 0.5).astype(int) - 1)
+    given = (np.arange(len(ratings)), whole_stars(ratings) - 1)
 
     def loss(weights: np.ndarray) -> float:
         likelihood = np.log(star_probabilities(weights, terms, deviations)[given] + 1e-12).sum()

@@ -29,6 +29,8 @@ _PLOTTED = ("return", "watch_rate", "exit_page", "satisfaction")
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Evaluation(Result):
+    """`seconds` are those of simulation, without loading and fitting."""
+
     per_user: dict[str, pd.DataFrame]  # per policy: a row per user id, a column per metric
     unchecked: tuple[str, ...]  # policies that may have learned from other than the public rows
     fingerprint: str  # of the data, split, models, prompts, dynamics, pages, reward, adverts and options

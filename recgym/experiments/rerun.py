@@ -9,7 +9,7 @@ from typing import Any
 
 import recgym
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest
+from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest, write_results
 from recgym.utils.checks import InputError, one_of
 
 COMMANDS = ("evaluate", "train", "audit", "study")
@@ -53,6 +53,8 @@ def run(path: Folder, *, out: Folder | None = None, **changes: Any) -> Result:
             sys.path.remove(here)
     if other := [name for name, value in manifest.get("simulator", {}).items() if result.simulator.get(name) != value]:
         result.notes.append(f"The simulator is not the stored run's: its {', '.join(other)} changed.")
+        if out is not None:
+            write_results(arguments["out"], result)
     return result
 
 

@@ -18,7 +18,7 @@ from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder, stored
 from recgym.experiments.output.sections import Rows, Section
-from recgym.experiments.simulation import evaluation_users
+from recgym.experiments.simulation import evaluation_users, plain
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS
 from recgym.policies.trained import TrainedPolicy
@@ -106,6 +106,7 @@ def train(
         "action": action,
         "reward": describe(reward),
         "users": pool,
+        **plain({name: settings.get(name) for name in ("adverts", "remember")}),
         "base": core.base.fitted_on,
         "pages": [core.board.pages, core.board.page_size],
         "seed": seed,

@@ -70,4 +70,4 @@ def _storable(value: Any) -> Any:
     """Numbers, text and arrays of them as they are, and anything else as JSON."""
     if isinstance(value, np.ndarray) and (value.dtype != object or all(isinstance(v, str) for v in value.flat)):
         return value.tolist()
-    return value if isinstance(value, int | float | str) else json.dumps(value, default=str)
+    return value if isinstance(value, int | float | str | None) else json.dumps(value, default=str)

@@ -17,6 +17,7 @@ from recgym.utils.progress import progress
 RATIOS = (1, 2, 3, 9)
 USER, REWARD_MODEL, LANGUAGE_MODEL = "Simulated user", "Reward model only", "Language model only"
 STRANGER, POPULARITY, ALWAYS_YES, COLD = "Another user's persona", "Popularity only", "Always yes", "As if cold"
+CONTENT = "Genres and era only"
 _USERS_AT_ONCE = 16  # few enough for a large model to keep their prefixes
 
 Opinions = dict[str, list[Sample]]  # per judge and user: the probability that each item fits
@@ -34,7 +35,8 @@ def opinions(simulation: Simulation, samples: dict[int, Sample], stranger: bool 
             judged = {USER: ask(simulation, users, items, "align_probability")}
             judged |= _parts(simulation.llm_user, users, items) if simulation.llm_user else {}
             if stranger and len(users) > 1:
-                judged[STRANGER] = ask(simulation, users[1:] + users[:1], items, "align_probability")
+                others = ask(simulation, users[1:] + users[:1], items, "align_probability")
+                judged[STRANGER] = [np.where(np.isnan(o), own, o) for o, own in zip(others, judged[USER], strict=True)]
             judged |= {POPULARITY: [popularity[own] for own in items], ALWAYS_YES: [np.ones(len(own)) for own in items]}
             for judge, values in judged.items():
                 found[judge] += [samples[user].filled(own) for user, own in zip(users, values, strict=True)]
@@ -47,6 +49,7 @@ def _parts(user_model: LLMUser, users: list[int], items: list[np.ndarray]) -> di
     judged = user_model.taste.judge([Offer(personas[user], own) for user, own in zip(users, items, strict=True)])
     cold = judged.as_if_cold if user_model.grounded else judged.language_only
     odds = {REWARD_MODEL: judged.log_only, LANGUAGE_MODEL: judged.language_only, COLD: cold}
+    odds[CONTENT] = np.concatenate(list(map(user_model.grounding.content_match, users, items))).sum(axis=1)
     return {judge: np.split(expit(values), np.cumsum(list(map(len, items)))[:-1]) for judge, values in odds.items()}
 
 

@@ -30,6 +30,8 @@ _UNVALIDATED = (
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Audit(Result):
+    """`seconds` leave out loading and fitting the user that is audited."""
+
     checks: dict[str, Estimate]  # those with a target, and the simulated user's other metrics
     evidence: list[Section]
     full: bool
@@ -62,9 +64,7 @@ class Audit(Result):
         counts = Counter(verdict.partition(",")[0] for verdict in self.verdicts.values())
         note = f"{counts['pass']} pass and {counts['fail']} fail. The targets are set for MovieLens-1M."
         if counts[NOT_MEASURED]:
-            note += (
-                f" {counts[NOT_MEASURED]} need what this user model or log lacks: a language model, ratings or times."
-            )
+            note += f" {counts[NOT_MEASURED]} cannot be measured with this user model or this log."
         return [*self.evidence, Section("Verdicts", rows, note)]
 
     def to_json(self) -> dict[str, Any]:

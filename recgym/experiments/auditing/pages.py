@@ -21,7 +21,7 @@ def position(simulation: Simulation, samples: dict[int, Sample]) -> Findings:
     pages = np.concatenate([_page(sample, size // 2, size)[slots] for sample in samples.values()])
     fits = first_pages(simulation, np.repeat(list(samples), len(shifts)), pages)["align_probability"]
     by_item = np.take_along_axis(fits.reshape(len(samples), *slots.shape), np.argsort(slots)[None], axis=2)
-    changes = np.ptp(by_item, axis=1).max(axis=1)
+    changes = np.nan_to_num(np.ptp(by_item, axis=1)).max(axis=1)
     return Findings({"position_effect": statistic_of(lambda kept: changes[kept].max(), len(changes))}, [])
 
 

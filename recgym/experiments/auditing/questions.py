@@ -53,7 +53,8 @@ def first_pages(simulation: Simulation, users: np.ndarray, pages: np.ndarray) ->
         core.reset(lanes, [simulation.seed] * len(lanes), options)
         infos.append(core.step(lanes, pages[batch]).info)
     info = {name: np.concatenate([info[name] for info in infos]) for name in infos[0]}
-    return {"align_probability": info["watched"].astype(float)} | info  # a user model need not report one
+    # A user model need not report a probability. Watching stands in for it, except where a stale item rules that out.
+    return {"align_probability": np.where(info["fresh"], info["watched"], np.nan)} | info
 
 
 def ask(simulation: Simulation, users: Sequence[int], items: Sequence[np.ndarray], key: str) -> list[np.ndarray]:

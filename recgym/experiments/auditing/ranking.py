@@ -40,11 +40,11 @@ class Contest:
         real, private = (pd.DataFrame(columns=list(self._rankers)) for _ in range(2))
         for name, ranker in self._rankers.items():
             real[name] = offline_accuracy(ranker, dataset, many)[0]
-            private[name] = recall_and_ndcg(top_items(ranker, dataset.public, users, CUTOFF), users, dataset.private)[0]
+            private[name] = recall_and_ndcg(top_items(ranker, dataset.public, many, CUTOFF), many, dataset.private)[0]
         tables = {"Simulated return": self._returns, "Recall on private rows": private, "Recall on test rows": real}
         rows: Rows = {name: {title: mean_of(table[name]) for title, table in tables.items()} for name in self._rankers}
         taus = {title: _tau(table, real) for title, table in list(tables.items())[:2]}
-        note = f"{len(users):,} users, and {len(many):,} for the test rows. Recall is at {CUTOFF}."
+        note = f"{len(users):,} users, and {len(many):,} for recall, which is at {CUTOFF}."
         control = "Kendall's tau with recall on test rows. Plain offline recall needs no simulator, and is the control."
         sections = [
             Section("Recommenders", rows, note, chart="points"),
@@ -109,6 +109,7 @@ def _tau(table: pd.DataFrame, reference: pd.DataFrame, paired: bool = False) -> 
     """Of the columns' means. The interval resamples the table's users, and if they are `paired` the reference's."""
 
     def tau(kept: np.ndarray) -> float:
-        return kendalltau(table.iloc[kept].mean(), (reference.iloc[kept] if paired else reference).mean()).statistic
+        ours, theirs = table.iloc[kept].mean(), (reference.iloc[kept] if paired else reference).mean()
+        return 0.0 if ours.nunique() == 1 else kendalltau(ours, theirs).statistic  # all alike is no order
 
     return Estimate(*np.clip(statistic_of(tau, len(table)), -1, 1).tolist())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recgym.agents.calibration import STARS, draw_stars
+from recgym.agents.calibration import STARS, draw_stars, whole_stars
 from recgym.data import History
 from recgym.experiments.auditing.alignment import USER
 from recgym.experiments.auditing.checks import Findings
@@ -74,4 +74,4 @@ def _distance(guesses: list[np.ndarray], histories: list[History]) -> Estimate:
 
 
 def _histograms(stars: list[np.ndarray]) -> np.ndarray:
-    return np.array([np.bincount(np.floor(own + 0.5).astype(int), minlength=6)[1:] for own in stars])
+    return np.array([np.bincount(whole_stars(own), minlength=6)[1:] for own in stars])

@@ -11,9 +11,11 @@ from recgym.agents.grounding import Grounding
 from recgym.experiments import published
 from recgym.experiments.auditing.alignment import (
     COLD,
+    CONTENT,
     LANGUAGE_MODEL,
     POPULARITY,
     RATIOS,
+    REWARD_MODEL,
     STRANGER,
     USER,
     Opinions,
@@ -40,10 +42,12 @@ def alignment(judged: Opinions) -> Findings:
         if control in tables:
             checks[name] = mean_of(tables[USER][_ACCURACY] - tables[control][_ACCURACY])
     if COLD in tables:
-        checks["auc_cold_items"] = mean_of(tables.pop(COLD)["auc"])
+        checks["auc_cold_items"] = mean_of(tables[COLD]["auc"])
+        checks["auc_language_model"] = mean_of(tables[LANGUAGE_MODEL]["auc_popularity_matched"])
+        checks["gain_over_reward_model"] = mean_of(tables[USER][_ACCURACY] - tables[REWARD_MODEL][_ACCURACY])
 
     rows: Rows = {}
-    for judge, row in _rows(tables, _YES_OR_NO).items():
+    for judge, row in _rows(_deciding(tables), _YES_OR_NO).items():
         rows[judge] = row
         if judge == LANGUAGE_MODEL:
             rows |= {f"Published: {name}": dict(figures) for name, figures in published.ZERO_SHOT.items()}
@@ -57,6 +61,8 @@ def alignment(judged: Opinions) -> Findings:
         "How often a real item is put above an unrated one: any unrated item; any of a set as popular as the real "
         "ones; and the one that is exactly as popular as itself."
     )
+    if COLD in tables:
+        order += " As if cold, the user still gains from a title's fame, which a film newer than the model lacks."
     return Findings(
         checks,
         [
@@ -109,10 +115,15 @@ def time_split(simulation: Simulation, users: np.ndarray) -> Findings:
     refitted = user.changed(grounding=Grounding(later, user.grounding.reward_kind))
     in_time = simulation.changed(data=later, split=None, shares=None, user_model=refitted)
     judged = opinions(in_time, draw_samples(later, users, simulation.seed), stranger=False)
-    tables = {judge: scores(values) for judge, values in judged.items() if judge != COLD}
+    tables = _deciding({judge: scores(values) for judge, values in judged.items()})
     note = "The user is fitted again on the start of each history, and asked about its end."
     section = Section("Split in time", _rows(tables, (_ACCURACY, "f1_1to9", *_ORDER[:2])), note)
     return Findings({"time_split_gain": mean_of(tables[USER][_ACCURACY] - tables[POPULARITY][_ACCURACY])}, [section])
+
+
+def _deciding(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Without the judges that are only there to order items."""
+    return {judge: table for judge, table in tables.items() if judge not in (COLD, CONTENT)}
 
 
 def _rows(tables: dict[str, pd.DataFrame], metrics: Iterable[str]) -> Rows:

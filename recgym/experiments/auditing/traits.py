@@ -41,8 +41,8 @@ def by_tier(dataset: Dataset, visits: Iterable[Visits]) -> Findings:
     }
 
     def agreement(kept: np.ndarray) -> float:
-        ours, theirs = (list(map(_trend, tiers[:, kept], behaviour[:, kept])) for behaviour in (simulated, real))
-        return float(np.mean(np.equal(ours, theirs)))
+        ours, theirs = (np.array(list(map(_trend, tiers[:, kept], own[:, kept]))) for own in (simulated, real))
+        return float(np.mean((ours == theirs)[theirs != 0])) if theirs.any() else np.nan
 
     measures = "; ".join(f"{trait} by {measure}" for trait, measure in _TRAITS.items())
     note = f"Over all recommenders' visits, and in the test rows: {measures}. Compare directions, not levels."
@@ -56,6 +56,6 @@ def _behaviour(dataset: Dataset, items: np.ndarray, ratings: np.ndarray) -> tupl
 
 
 def _trend(tiers: np.ndarray, values: np.ndarray) -> float:
-    """The sign of the covariance."""
+    """The sign of the covariance; 0 if the log shows none."""
     known = ~np.isnan(values)
-    return np.sign((tiers[known] - tiers[known].mean()) @ values[known]) if known.any() else np.nan
+    return np.sign((tiers[known] - tiers[known].mean()) @ values[known]) if known.any() else 0.0

@@ -1,7 +1,6 @@
 """Charts of sections."""
 
 import io
-import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -73,7 +72,7 @@ def _points(figure: FigureBase, section: Section) -> None:
         mean, low, high = _values(section, column)
         axes.hlines(places, low, high, _INK)
         axes.plot(mean, places, "o", color=_INK, markersize=5)
-        axes.set_yticks(places, [textwrap.shorten(name, 40, placeholder="…") for name in section.rows])
+        axes.set_yticks(places, [name if len(name) <= 40 else f"…{name[-39:]}" for name in section.rows])
         axes.set(title=column, ylim=(len(places) - 0.5, -0.5))
         axes.locator_params(axis="x", nbins=4)
         axes.grid(axis="y", alpha=0.25)

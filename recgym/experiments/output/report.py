@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,12 @@ import jinja2
 import pandas as pd
 
 from recgym.experiments.output.charts import draw, image
-from recgym.experiments.output.runs import Folder, load_run
+from recgym.experiments.output.runs import REPORT, Folder, load_run
 from recgym.experiments.output.sections import Rows, Section
 from recgym.utils.checks import InputError
 from recgym.utils.estimates import mean_of
 from recgym.utils.files import write_whole
 
-_REPORT = "report.html"
 _COLUMNS = 8
 _TRANSCRIPTS = 1000  # over all policies
 _FEWEST_TRANSCRIPTS = 10  # per policy
@@ -25,14 +25,13 @@ _FEWEST_TRANSCRIPTS = 10  # per policy
 def report(folder: Folder) -> Path:
     """Write `report.html` into a run's folder, and return its path."""
     run = load_run(folder)
-    episodes = run.episodes
-    policies = dict(iter(episodes.groupby("policy", sort=False)))
+    policies = dict(iter(run.episodes.groupby("policy", sort=False)))
     shown = max(_TRANSCRIPTS // len(policies), _FEWEST_TRANSCRIPTS)
     sections = sorted([*run.sections, *_complaints(policies)], key=lambda section: "Verdict" not in section.columns)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    page = templates.get_template(_REPORT).render(
+    page = templates.get_template(REPORT).render(
         title=run.title,
         created=run.manifest["created"][:10],
         notes=run.results["notes"],
@@ -41,10 +40,10 @@ def report(folder: Folder) -> Path:
         about={part: _listed(run.manifest[part]) for part in ("experiment", "simulator", "packages")},
     )
     try:
-        write_whole(run.folder / _REPORT, page.encode())
+        write_whole(run.folder / REPORT, _without_home(page).encode())
     except OSError as error:
         raise InputError(f"cannot write to {run.folder}: {error.strerror}") from error
-    return run.folder / _REPORT
+    return run.folder / REPORT
 
 
 def _complaints(policies: dict[str, pd.DataFrame]) -> list[Section]:
@@ -59,11 +58,15 @@ def _complaints(policies: dict[str, pd.DataFrame]) -> list[Section]:
 
 def _chart(section: Section) -> str | None:
     if section.chart and section.rows:
-        return base64.b64encode(image(draw([section], titled=False), "svg")).decode()
+        rows = {_without_home(name): row for name, row in section.rows.items()}
+        return base64.b64encode(image(draw([replace(section, rows=rows)], titled=False), "svg")).decode()
     return None
 
 
 def _listed(values: dict[str, Any]) -> dict[str, str]:
-    """Values as text. Reports get passed around, so they hold no home folder."""
-    texts = {name: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for name, v in values.items()}
-    return {name: text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}") for name, text in texts.items()}
+    return {name: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for name, v in values.items()}
+
+
+def _without_home(text: str) -> str:
+    """Reports get passed around, and a path would give away an account's name."""
+    return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}")

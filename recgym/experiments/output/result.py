@@ -25,7 +25,7 @@ class Result(ABC):
     seed: int
     settings: dict[str, Any]  # the environment's arguments, as given
     simulator: dict[str, Any]  # the data, language model and user model that answered
-    seconds: float  # without loading the simulator
+    seconds: float
     notes: list[str] = field(default_factory=list)
     visits: dict[str, Visits] = field(default_factory=dict)  # by policy or condition
 
@@ -63,7 +63,8 @@ def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for place, name in enumerate(grid[0]):
         words = not place or any(row[place][:1].isalpha() for row in grid[1:])
-        table.add_column(Text(name), justify="left" if words else "right", overflow="fold")
+        longest = max(len(word) for row in grid for word in [*row[place].split(), ""])  # so that no name is broken
+        table.add_column(Text(name), justify="left" if words else "right", min_width=min(longest, 24), overflow="fold")
     for row in grid[1:]:
         table.add_row(*map(Text, row))
     return table

@@ -26,7 +26,7 @@ from recgym.utils.progress import say
 
 FORMAT = 1
 MANIFEST, RESULTS, STEPS, EPISODES = "manifest.json", "results.json", "steps.parquet", "episodes.parquet"
-_FIGURE, _LOCK = "figure.png", "run.lock"
+REPORT, _FIGURE, _LOCK = "report.html", "figure.png", "run.lock"
 _PACKAGES = ("recgym", "gymnasium", "stable-baselines3", "torch", "transformers", "numpy", "scipy", "pandas")
 
 Folder = str | os.PathLike[str]
@@ -51,8 +51,8 @@ def stored(resumed_by: str | None = None) -> Callable[[Callable[_Arguments, _Res
             settings = given.pop("settings")
             with _claim(folder := Path(out).expanduser(), resumed_by):
                 result = experiment(*args, **kwargs)
+                say(f"{'Updating' if (folder / MANIFEST).exists() else 'Storing'} the run in {folder}")
                 _write(folder, {"command": experiment.__name__, "env": given.pop("env_id")} | given | settings, result)
-            say(f"Stored the run in {folder}")
             return result
 
         return run
@@ -92,13 +92,18 @@ def _write(folder: Path, experiment: dict[str, Any], result: Result) -> None:
         "simulator": result.simulator,
         "packages": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
     }
-    page = {"title": result.title, "sections": [section.to_json() for section in result.sections()]}
-    write_whole(folder / RESULTS, json.dumps(result.to_json() | page, indent=1).encode())
+    (folder / REPORT).unlink(missing_ok=True)  # of an earlier stage of a resumed run
+    write_results(folder, result)
     for name, table in ((STEPS, Visits.step_table), (EPISODES, Visits.episode_table)):
         joined = pd.concat({policy: table(visits) for policy, visits in result.visits.items()}, names=["policy"])
         write_whole(folder / name, joined.reset_index("policy").to_parquet(index=False))
     write_whole(folder / _FIGURE, image(result.figure(), "png"))
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=1).encode())  # last, so that it marks a whole run
+
+
+def write_results(folder: Path, result: Result) -> None:
+    page = {"title": result.title, "sections": [section.to_json() for section in result.sections()]}
+    write_whole(folder / RESULTS, json.dumps(result.to_json() | page, indent=1).encode())
 
 
 def _plain(value: Any) -> Any:

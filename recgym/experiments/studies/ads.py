@@ -78,8 +78,9 @@ def _cells(dataset: Dataset) -> dict[str, list[int]]:
         ("Unpopular", ranked[len(ranked) // 2 :]),
     ):
         low, _, high = np.array_split(items[np.argsort(public.item_means[items], kind="stable")], 3)
-        for quality, part in (("high", high), ("low", low)):
-            cells[f"{fame}, rated {quality}"] = chance.shuffled(part, "adverts")[:_PER_CELL].tolist()
+        parts = {f"{fame}, rated high": high, f"{fame}, rated low": low} if len(public.rated) else {fame: items}
+        for name, part in parts.items():
+            cells[name] = chance.shuffled(part, "adverts")[:_PER_CELL].tolist()
     return cells
 
 

@@ -44,6 +44,8 @@ def fairness(
         f"that have at most {_MOST_GROUPS}; those with fewer than {_SMALLEST_GROUP} users are left out. Active users "
         "are assumed to be more patient, which accounts for part of their lead in the simulator."
     )
+    if simulation.settings["user_model"] == "distilled":
+        note += ' The distilled user reads no demographics; the language model does, with user_model="llm".'
     return Outcome(simulation, [_exposure(dataset, visitors, visits), *sections], visits, [note])
 
 

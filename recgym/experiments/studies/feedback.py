@@ -1,6 +1,7 @@
 """Recommenders retrained on simulated feedback: augmentation, and the filter bubble."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from recgym.experiments.studies.outcome import Masked, Outcome, means, one_polic
 from recgym.experiments.visits import Visits
 from recgym.models import Ranker, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg
+from recgym.models.training import NeuralScorer
 from recgym.policies import Policy, load_policies
 from recgym.policies.registry import PolicySpecs
 from recgym.utils.checks import InputError, whole_number
@@ -20,7 +22,8 @@ from recgym.utils.estimates import mean_of
 
 _SCORED_USERS = 1000  # at most, of the evaluation users
 _LIST_LENGTH = 50
-_BEFORE = "nothing"
+_PAIRED = "Paired by user; * excludes zero. The intervals leave out how much one training differs from the next."
+_BEFORE, _PLACEBO = "nothing", "another seed"
 
 
 def augmentation(
@@ -42,26 +45,33 @@ def augmentation(
             "watched, other rows": slots[watched & ~private],
             "skipped": slots[~watched],
         }
-        shown, tables = _with(dataset.public, slots), {}
+        if isinstance(ranker, NeuralScorer):
+            feedback[_PLACEBO] = slots[:0]
+        # No condition is scored on an item that was shown, which it could rank well by having memorised it.
+        shown, seen, tables = _with(dataset.public, slots), _with(dataset.known, slots), {}
+        unseen = dataset.test.select(~shown.holds(dataset.test.users, dataset.test.items))
         for condition, added in feedback.items():
             rows, label = _with(dataset.public, added), f"{name} + {condition}"
-            model = _retrained(ranker, rows) if len(added) else fitted
+            if condition == _PLACEBO and isinstance(ranker, NeuralScorer):
+                model = _retrained(replace(ranker, seed=ranker.seed + 1), rows)
+            else:
+                model = _retrained(ranker, rows) if len(added) else fitted
             visits |= next_visit.visit({label: Masked(model, shown, rows)}, scored)
-            ranking = top_items(model, rows, scored, CUTOFF, skip=dataset.known)
-            recall, ndcg = recall_and_ndcg(ranking, scored, dataset.test)
+            ranking = top_items(model, rows, scored, CUTOFF, skip=seen)
+            recall, ndcg = recall_and_ndcg(ranking, scored, unseen)
             table = visits[label].metrics[["return", "satisfaction"]].assign(recall=recall, ndcg=ndcg)
             tables[condition] = table[["recall", "ndcg", "return", "satisfaction"]]
             levels[label] = {"rows added": len(added)} | means(tables[condition])
             if condition != _BEFORE:
                 gains[label] = means(tables[condition] - tables[_BEFORE])
     note = (
-        "recall and ndcg are on real test rows. return and satisfaction are from a next visit, with new luck and "
-        "without the items already shown. Watched private rows are real interactions that the visit revealed. The "
+        "recall and ndcg are on real test rows. return and satisfaction are from a next visit, with new luck. Both "
+        "leave out the items already shown. Watched private rows are real interactions that the visit revealed. The "
         "other watched rows are the simulator's own, though its reward model has learned from private rows too."
     )
     sections = [
         Section("Retrained on feedback", levels, note),
-        Section("Gain from feedback", gains, "Paired by user; * excludes zero.", chart="points", differences=True),
+        Section("Gain from feedback", gains, f"{_PAIRED} Another seed shows that.", chart="points", differences=True),
     ]
     return Outcome(
         simulation, sections, visits, [f"{len(visitors):,} users give feedback; {len(scored):,} are scored."]
@@ -77,7 +87,7 @@ def filter_bubble(
     if not rows.catalog.genre_names:
         raise InputError("the filter-bubble study measures genres, and these items have none")
     first = model = _retrained(ranker, rows)
-    retrained = [_genres(model, rows, rows, scored)]
+    retrained = [_genres(model, rows, scored)]
     control = retrained.copy()
     visits: dict[str, Visits] = {}
     for number in range(1, rounds + 1):
@@ -86,8 +96,8 @@ def filter_bubble(
         slots = visits[label].slots()
         rows, shown = _with(rows, slots[slots["ratings"] > 0]), _with(shown, slots)
         model = _retrained(ranker, rows)
-        retrained.append(_genres(model, rows, rows, scored))
-        control.append(_genres(first, simulation.dataset.public, rows, scored))
+        retrained.append(_genres(model, rows, scored))
+        control.append(_genres(first, rows, scored))
 
     sections, conditions = [], {"Retrained": retrained, "Not retrained": control}
     for measure in retrained[0]:
@@ -98,11 +108,11 @@ def filter_bubble(
         sections.append(Section(measure, by_round, corner="Round", chart="lines", measure=measure))
     changes = {label: means(tables[-1] - tables[0]) for label, tables in conditions.items()}
     changes["Due to retraining"] = means(retrained[-1] - control[-1])
-    sections.append(Section("Change over all rounds", changes, "Paired by user; * excludes zero.", differences=True))
+    sections.append(Section("Change over all rounds", changes, _PAIRED, differences=True))
     note = (
         f"{len(visitors):,} users visit {name} in each round, and are not shown an item twice. Genres are measured in "
-        f"the top {_LIST_LENGTH} unwatched items of {len(scored):,} of them. The control is the first model, with the "
-        "same watched items left out."
+        f"the top {_LIST_LENGTH} unwatched items of {len(scored):,} of them. The control is the first model, given the "
+        "same grown histories."
     )
     return Outcome(simulation, sections, visits, [note])
 
@@ -133,7 +143,7 @@ def _with(rows: Interactions, slots: pd.DataFrame) -> Interactions:
     )
 
 
-def _genres(ranker: Ranker, rows: Interactions, watched: Interactions, users: np.ndarray) -> pd.DataFrame:
-    counts = rows.catalog.genres[top_items(ranker, rows, users, _LIST_LENGTH, skip=watched)].sum(axis=1)
+def _genres(ranker: Ranker, rows: Interactions, users: np.ndarray) -> pd.DataFrame:
+    counts = rows.catalog.genres[top_items(ranker, rows, users, _LIST_LENGTH)].sum(axis=1)
     share = counts.max(axis=1) / min(_LIST_LENGTH, rows.n_items)
     return pd.DataFrame({"Top genre's share": share, "Genres": (counts > 0).sum(axis=1)})

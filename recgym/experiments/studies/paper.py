@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from recgym.agents.calibration import STARS
+from recgym.agents.calibration import STARS, whole_stars
 from recgym.data import Dataset, History, Interactions
 from recgym.data.dataset import PUBLIC, TEST
 from recgym.data.interactions import LIKED_FROM
@@ -111,7 +111,7 @@ def _offline(rankers: dict[str, Ranker], split: Dataset) -> Section:
 
 def _stars(visits: dict[str, Visits], real: Interactions) -> Section:
     given = {name: own.slots() for name, own in visits.items() if name.startswith("lightgcn,")}
-    given["real"] = pd.DataFrame({"user": real.rated.users, "ratings": real.rated.ratings.round()})
+    given["real"] = pd.DataFrame({"user": real.rated.users, "ratings": whole_stars(real.rated.ratings)})
     rows: Rows = {str(stars): {} for stars in STARS}
     for name, slots in given.items():
         counts = pd.crosstab(slots["user"], slots["ratings"]).reindex(columns=STARS, fill_value=0)

@@ -37,6 +37,8 @@ STUDIES = {
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Study(Result):
+    """`seconds` include all fitting."""
+
     name: str
     findings: list[Section]
 
