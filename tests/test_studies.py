@@ -9,6 +9,7 @@ from helpers import Scripted
 
 import recgym
 from recgym.experiments.studies.causal import edges
+from recgym.models import RandomScores
 from recgym.utils.checks import InputError
 
 DEMO = "Agent4Rec-Demo-v0"
@@ -44,11 +45,19 @@ def test_augmentation_credits_revealed_rows_when_only_those_are_watched(honest):
 
 
 def test_a_user_of_one_genre_ends_in_a_bubble(demo):
-    drama = demo.catalog.genres[:, demo.catalog.genre_names.index("Drama")]
-    user = Scripted(lambda users, items: drama[items])
-    result = recgym.study("filter-bubble", DEMO, policies="content", user_model=user, rounds=2, users=100, pages=2)
-    assert result.tables["Change over all rounds"]["Retrained"]["Top genre's share"].low > 0
-    assert result.tables["Change over all rounds"]["Due to retraining"]["Genres"] == (0, 0, 0)  # it learns nothing
+    class Trending(RandomScores):
+        def fit(self, rows):
+            self.trend = rows.catalog.genres @ rows.catalog.genre_shares(rows.items[rows.starts[1:] - 1])
+            return super().fit(rows)
+
+        def score_all(self, histories):
+            return super().score_all(histories) + self.trend
+
+    horror = demo.catalog.genres[:, demo.catalog.genre_names.index("Horror")]
+    user = Scripted(lambda users, items: horror[items])
+    result = recgym.study("filter-bubble", DEMO, policies=Trending, user_model=user, rounds=2, pages=2)
+    change = result.tables["Change over all rounds"]["Due to retraining"]
+    assert change["Genres"].high < 0 < change["Top genre's share"].low
     assert list(result.tables["Genres"]) == ["0", "1", "2"]
     assert len(result.figure().axes) == 2
 

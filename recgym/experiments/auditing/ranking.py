@@ -70,7 +70,8 @@ class Contest:
         own, other = (table[list(pair)].to_numpy() for table in list(tables.values())[:2])
 
         def advantage(kept: np.ndarray) -> float:
-            return np.divide(*own[kept].sum(axis=0)) - np.divide(*other[kept].sum(axis=0))
+            leads = [ours / max(rivals, 1) for ours, rivals in (own[kept].sum(axis=0), other[kept].sum(axis=0))]
+            return leads[0] - leads[1]
 
         note = f"The relative lead of the sasrec policy over {_RIVAL}. The check is the first lead less the second."
         section = Section("Swapping the reward model", rows, note, chart="points")
