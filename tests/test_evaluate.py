@@ -112,4 +112,6 @@ def test_the_command_reports_bad_input_in_one_line():
 def test_importing_and_listing_load_nothing_heavy():
     code = "import sys, recgym.cli; print({'torch', 'pandas', 'scipy', 'transformers'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+    code = "import sys, recgym; recgym.report; print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
     assert json.loads(run("envs", "--json").stdout)["envs"] == list(recgym.ENVIRONMENTS)

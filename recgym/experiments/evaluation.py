@@ -11,8 +11,9 @@ import pandas as pd
 
 from recgym.experiments.metrics import EXPOSURE_METRICS, offline_accuracy
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import Folder, stored
+from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Section, rows_to_json
+from recgym.experiments.output.storing import stored
 from recgym.experiments.simulation import Simulation, plain
 from recgym.models import Ranker
 from recgym.policies import load_policies

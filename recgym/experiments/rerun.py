@@ -9,7 +9,8 @@ from typing import Any
 
 import recgym
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest, write_results
+from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest
+from recgym.experiments.output.storing import write_results
 from recgym.utils.checks import InputError, one_of
 
 COMMANDS = ("evaluate", "train", "audit", "study")

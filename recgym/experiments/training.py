@@ -16,8 +16,9 @@ from recgym.envs.sb3 import SB3Env
 from recgym.experiments.evaluation import Evaluation, evaluate
 from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new_model
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import Folder, stored
+from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Rows, Section
+from recgym.experiments.output.storing import stored
 from recgym.experiments.simulation import evaluation_users, plain
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS

@@ -13,8 +13,9 @@ from recgym.experiments.auditing.checks import CHECKS, NOT_MEASURED
 from recgym.experiments.auditing.questions import draw_samples
 from recgym.experiments.auditing.ranking import Contest
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import Folder, stored
+from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Rows, Section, rows_to_json
+from recgym.experiments.output.storing import stored
 from recgym.experiments.simulation import Simulation
 from recgym.policies import load_policies
 from recgym.utils.checks import InputError, flag

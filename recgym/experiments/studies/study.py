@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from recgym.envs.core import core_recipe
 from recgym.experiments.output.result import Result
-from recgym.experiments.output.runs import Folder, stored
+from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Rows, Section, rows_to_json
+from recgym.experiments.output.storing import stored
 from recgym.experiments.simulation import Simulation, plain
 from recgym.experiments.studies.ads import ads
 from recgym.experiments.studies.causal import causal
