@@ -115,10 +115,12 @@ def study(
 def run(
     path: Annotated[Path, typer.Argument(help="A TOML file, or a stored run's folder or manifest.")],
     out: Out = None,
+    settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the experiment in a TOML file, or repeat a stored run."""
-    _show(lambda: recgym.run(path, out=out), as_json)
+    """Run the experiment in a TOML file, or repeat a stored run. --set replaces any of its arguments."""
+    changes: dict[str, Any] = dict(map(_setting, settings or [])) | ({"out": out} if out else {})
+    _show(lambda: recgym.run(path, **changes), as_json)
 
 
 @app.command()
@@ -140,11 +142,11 @@ def _run(experiment: str, env_id: str, settings: list[str] | None, as_json: bool
         if name in (*given, "env_id"):
             raise InputError(f"{name} has its own option, and cannot be given with --set; see --help")
         arguments[name] = value
-    sys.path.append(str(Path.cwd()))  # for module:name
     _show(lambda: getattr(recgym, experiment)(env_id=env_id, **arguments), as_json)
 
 
 def _show(experiment: Callable[[], Any], as_json: bool) -> None:
+    sys.path.append(str(Path.cwd()))  # for module:name
     with redirect_stdout(sys.stderr):  # a policy that prints must not spoil the result
         result = experiment()
     if as_json:

@@ -1,5 +1,6 @@
 """Sponsored items and their text."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
@@ -57,3 +58,8 @@ def test_the_real_model_is_moved_by_an_adverts_tone_and_by_its_fit(make, real_ll
 def test_bad_adverts_name_the_cause(make, adverts, message):
     with pytest.raises(InputError, match=message):
         recgym.Sponsored(make(), adverts)
+
+
+def test_only_a_single_agent4rec_environment_can_be_wrapped():
+    with pytest.raises(InputError, match="adverts="):
+        recgym.Sponsored(gym.make_vec("CartPole-v1"), {1: ""})

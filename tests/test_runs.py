@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 import recgym
 from recgym.cli import app
 from recgym.data.demo import demo_frames
+from recgym.experiments.output.sections import Section
 from recgym.utils.checks import InputError
+from recgym.utils.estimates import Estimate
 
 DEMO = "Agent4Rec-Demo-v0"
 HOSTILE = "<script>alert(1)</script> $\\x$"
@@ -42,6 +44,17 @@ def test_a_run_holds_what_happened(stored, tmp_path, demo):
     first = run.episodes.iloc[0]
     assert demo.titles[demo.item_index(run.steps["items"][0][0])] in first["transcript"]
     assert first["interview"] in " ".join(first["transcript"].split())
+
+
+def test_a_lopsided_interval_is_shown_by_its_ends():
+    cells = {"even": Estimate(0.5, 0.4, 0.6), "lopsided": Estimate(0.5, 0.0, 0.6), "bare": 0.5, "count": 1200}
+    assert Section("", {"row": cells}).grids(4)[0][1] == [
+        "row",
+        "0.500 ±0.100",
+        "0.500 (0.000 to 0.600)",
+        "0.500",
+        "1,200",
+    ]
 
 
 def test_a_manifest_repeats_its_run_from_anywhere(stored, tmp_path, monkeypatch):
@@ -93,7 +106,8 @@ def test_the_commands_run_a_toml_file_and_report_on_it(tmp_path):
         ('command = "plot"', "one of evaluate, train"),
         ('command = "audit"', "name an environment"),
         (f'command = "study"\nenv = "{DEMO}"', "'name'"),
-        (f'command = "audit"\nenv = "{DEMO}"\nusres = 3', "usres"),
+        (f'command = "audit"\nenv = "{DEMO}"\nusres = 3', "users, seed.*usres"),
+        (f'command = "audit"\nenv = "{DEMO}"\nout = 5', "out must be"),
     ],
 )
 def test_a_bad_experiment_file_names_the_cause(tmp_path, text, message):

@@ -104,6 +104,7 @@ def test_fairness_finds_a_planted_gap(demo):
         ("filter-bubble", {"rounds": 0}, "rounds"),
         ("filter-bubble", {"round": 2}, "rounds"),
         ("augmentation", {"policies": "sasrec-online"}, "ranker with fit"),
+        ("causal", {"resamples": 1}, "resamples"),
         ("paper", {"grounding": False}, "sets grounding itself"),
         ("ads", {"adverts": {"nothing": "Good."}}, "no item"),
     ],

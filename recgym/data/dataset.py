@@ -153,8 +153,7 @@ class Dataset:
 
 def _index(kind: str, given: object, indices: dict[str, int]) -> int:
     if str(given) not in indices:
-        first, last = next(iter(indices)), next(reversed(indices))
-        raise InputError(f"there is no {kind} {given!r} in this data set; its ids run from {first} to {last}")
+        raise InputError(f"there is no {kind} {given!r} in this data set; its ids are like {next(iter(indices))}")
     return indices[str(given)]
 
 

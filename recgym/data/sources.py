@@ -23,6 +23,8 @@ _READERS = {"ratings.dat": read_1m, "u.data": read_100k}
 def load_dataset(source: Source | None) -> Dataset:
     if isinstance(source, Dataset):
         return source
+    if source is None:
+        raise InputError("this environment needs data: give --data, or data= a recgym.Dataset or a MovieLens folder")
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"data must be a recgym.Dataset or a MovieLens folder; got {type(source).__name__}")
     if source == "demo":

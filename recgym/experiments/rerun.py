@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import recgym
+from recgym.envs.core import core_recipe
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest
 from recgym.experiments.output.storing import write_results
 from recgym.utils.checks import InputError, one_of
+from recgym.utils.progress import say
 
 COMMANDS = ("evaluate", "train", "audit", "study")
 _MAX_BYTES = 16 * 2**20
 
 
-def run(path: Folder, *, out: Folder | None = None, **changes: Any) -> Result:
+def run(path: Folder, /, *, out: Folder | None = None, **changes: Any) -> Result:
     """Run the experiment in a TOML file, or repeat that of a stored run's folder or manifest.
 
     Paths and modules are found from the TOML file's folder, or from where the stored run was started.
@@ -29,8 +31,10 @@ def run(path: Folder, *, out: Folder | None = None, **changes: Any) -> Result:
     """
     path = Path(path).expanduser()
     path = path / MANIFEST if path.is_dir() else path
-    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{path} must be a TOML file or a run's manifest, of at most {_MAX_BYTES // 2**20} MiB")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}; give a TOML file or a stored run's folder")
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is larger than {_MAX_BYTES // 2**20} MiB, and so no experiment")
     is_manifest = path.suffix.lower() == ".json"
     manifest: dict[str, Any] = read_manifest(path) if is_manifest else {"experiment": _read_toml(path)}
     if missing := [name for name in manifest.get("objects", []) if name not in changes]:
@@ -42,12 +46,19 @@ def run(path: Folder, *, out: Folder | None = None, **changes: Any) -> Result:
         raise InputError(f'{path} must name an environment, as in env = "Agent4Rec-Demo-v0"')
     arguments["env_id"] = arguments.pop("env")
     try:
-        inspect.signature(experiment).bind(**arguments)
+        call = inspect.signature(experiment).bind(**arguments)
     except TypeError as error:
         raise InputError(f"{path}: {experiment.__name__} is {error}") from error
 
+    if experiment is not recgym.study:  # which names its own arguments
+        known = [name for name in call.signature.parameters if name not in ("env_id", "settings")]
+        known += core_recipe(arguments["env_id"], {})[0].argument_names()
+        for name in call.arguments.get("settings", {}):
+            one_of(f"a name in {path}", name, dict.fromkeys(known))
+
     with contextlib.chdir(home if (home := path.parent / manifest.get("started_in", "")).is_dir() else path.parent):
         sys.path.append(here := str(Path.cwd()))  # for module:name
+        say(f"Paths are found from {here}")
         try:
             result: Result = experiment(**arguments)
         finally:

@@ -150,7 +150,7 @@ class Simulation:
 
 def evaluation_users(dataset: Dataset, count: int | None, default: int | None) -> np.ndarray:
     pool = dataset.users("evaluation")
-    return pool[: default if count is None else whole_number("the number of users", count, 1, len(pool))]
+    return pool[: default if count is None else whole_number("the number of evaluation users", count, 1, len(pool))]
 
 
 def run_visits(

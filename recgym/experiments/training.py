@@ -17,7 +17,7 @@ from recgym.experiments.evaluation import Evaluation, evaluate
 from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new_model
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
-from recgym.experiments.output.sections import Rows, Section
+from recgym.experiments.output.sections import STEPS, Rows, Section
 from recgym.experiments.output.storing import stored
 from recgym.experiments.simulation import evaluation_users, plain
 from recgym.models.weights import weights_of
@@ -50,7 +50,7 @@ class Training(Result):
 
     def sections(self) -> list[Section]:
         rows: Rows = {str(steps): {f"{user} user": value} for user, steps, value in self.curve.to_numpy().tolist()}
-        curve = Section("Learning curve", rows, corner="Steps", chart="lines", measure="Mean return while exploring")
+        curve = Section("Learning curve", rows, corner=STEPS, chart="lines", measure="Mean return while exploring")
         return [*self.evaluation.sections(), *([curve] if rows else [])]
 
     def to_json(self) -> dict[str, Any]:

@@ -21,10 +21,11 @@ class Campaign:
 
     def __init__(self, adverts: Adverts, dataset: Dataset) -> None:
         if not isinstance(adverts, Mapping) or not 1 <= len(adverts) <= MAX_ADVERTS:
-            raise InputError(f'adverts must be a dict of 1 to {MAX_ADVERTS:,} item ids, each with its text or ""')
+            example = '{"12": "A night to remember.", "40": ""}'
+            raise InputError(f"adverts must be a dict of 1 to {MAX_ADVERTS:,} item ids and texts, as in {example}")
         self.items = np.array([dataset.item_index(item) for item in adverts])
         checked = [
-            "" if words == "" else text(f"the advert for item {item}", words, MAX_ADVERT_CHARACTERS)
+            "" if words in ("", None) else text(f"the advert for item {item}", words, MAX_ADVERT_CHARACTERS)
             for item, words in adverts.items()
         ]
         self._texts = np.array(checked, object)

@@ -68,6 +68,8 @@ class Agent4RecCore(Core):
         pages = whole_number("pages", pages, 1, 100)
         page_size = whole_number("page_size", page_size, 1, min(100, len(self.dataset.item_ids)))
 
+        if isinstance(user_model, type):
+            raise InputError(f"user_model must be an object, not a class; pass {user_model.__name__}()")
         if not isinstance(user_model, UserModel):
             distilled = one_of("user_model", user_model, [*READOUTS, "distilled"]) == "distilled"
             if distilled and remember:

@@ -16,11 +16,11 @@ class Sponsored(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """
 
     def __init__(self, env: gymnasium.Env, adverts: Adverts) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, adverts=adverts)
-        super().__init__(env)
         inner = getattr(env, "unwrapped", None)
         if not isinstance(inner, Agent4RecEnv):
-            raise InputError("Sponsored wraps one Agent4Rec environment; give a vector environment adverts= instead")
+            raise InputError("Sponsored wraps an Agent4Rec environment from gym.make; a vector one takes adverts=")
+        gymnasium.utils.RecordConstructorArgs.__init__(self, adverts=adverts)
+        super().__init__(env)
         self._core = inner.core
         self._campaign = Campaign(adverts, inner.dataset)
 

@@ -64,6 +64,8 @@ class Audit(Result):
         }
         counts = Counter(verdict.partition(",")[0] for verdict in self.verdicts.values())
         note = f"{counts['pass']} pass and {counts['fail']} fail. The targets are set for MovieLens-1M."
+        if unsure := sum("noise" in verdict for verdict in self.verdicts.values()):
+            note += f" Of the verdicts, {unsure} could go the other way with more users."
         if counts[NOT_MEASURED]:
             note += f" {counts[NOT_MEASURED]} cannot be measured with this user model or this log."
         return [*self.evidence, Section("Verdicts", rows, note)]
@@ -104,7 +106,7 @@ def audit(
     asked = simulation.users(users, DEFAULT_USERS)
     samples = draw_samples(simulation.dataset, asked, simulation.seed)
     if len(samples) < 2:
-        raise InputError(f"the audit needs at least 2 users with test rows; of {len(asked)} asked, {len(samples)} have")
+        raise InputError(f"the audit needs at least 2 users with test rows, and found {len(samples)}")
 
     started = time.perf_counter()
     judged = opinions(simulation, samples)

@@ -96,7 +96,7 @@ def _lines(figure: FigureBase, section: Section) -> None:
 
 
 def _graph(figure: FigureBase, section: Section) -> None:
-    """An arrow per row. The first plotted column is its label, and the second, from 0 to 1, its weight."""
+    """An arrow per row. The first plotted column is its label, if not 0, and the second, from 0 to 1, its weight."""
     axes, edges = figure.subplots(), [name.split(ARROW) for name in section.rows]
     nodes = sorted({node for edge in edges for node in edge})
     angles = 2 * np.pi * np.arange(len(nodes)) / len(nodes)
@@ -107,6 +107,8 @@ def _graph(figure: FigureBase, section: Section) -> None:
     }
     labels, weights = (_values(section, column)[0] for column in section.plotted)
     for (cause, effect), label, weight in zip(edges, labels, weights, strict=True):
+        if not label:
+            continue
         ends = {"patchA": boxes[cause].get_bbox_patch(), "patchB": boxes[effect].get_bbox_patch()}
         arrow = {"arrowstyle": "-|>", "color": _INK, "alpha": weight, "linewidth": 2 * weight} | ends
         axes.annotate("", places[effect], places[cause], arrowprops=arrow)

@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
-from recgym.experiments.output.sections import Grid, Section
+from recgym.experiments.output.sections import STEPS, Grid, Section
 from recgym.experiments.visits import Visits
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Result(ABC):
     def __rich__(self) -> Group:
         parts: list[Text | Table] = [Text(self.title, "bold"), *map(Text, self.notes)]
         for section in self.sections():
-            if section.chart != "lines" or len(section.rows) <= 20:  # a long curve is only worth plotting
+            if section.corner != STEPS:  # a learning curve is only worth plotting
                 parts += [Text(f"\n{section.title}", "bold"), *([Text(section.note)] if section.note else [])]
                 parts += map(_table, section.grids(_COLUMNS))
         return Group(*parts)

@@ -58,6 +58,9 @@ def read_manifest(path: Path) -> dict[str, Any]:
 def load_run(folder: Folder) -> Run:
     """Open a folder that an experiment's `out` wrote. It needs neither the data nor any model."""
     folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == MANIFEST else folder
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}; a run is the folder that --out wrote")
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} holds no finished run: it has no {MANIFEST}. Give a command --out to store one")
     manifest, results = read_manifest(folder / MANIFEST), _read_json(folder / RESULTS)

@@ -7,6 +7,7 @@ import numpy as np
 
 from recgym.utils.estimates import Estimate
 
+STEPS = "Steps"  # the corner of a learning curve
 ARROW = " → "  # in the row names of a graph
 Cell = Estimate | float | str
 Rows = dict[str, dict[str, Cell]]
@@ -60,7 +61,9 @@ class Section:
         if np.isnan(high):
             return text
         star = "" if not self.differences else "*" if low > 0 or high < 0 else " "
-        return f"{text} ±{max(high - mean, mean - low):.{digits}f}{star}"
+        if not np.isclose(high - mean, mean - low, atol=10.0**-digits):
+            return f"{text} ({low:.{digits}f} to {high:.{digits}f}){star}"
+        return f"{text} ±{high - mean:.{digits}f}{star}"
 
 
 def as_estimate(cell: Cell | None) -> Estimate:

@@ -45,6 +45,8 @@ def stored(resumed_by: str | None = None) -> Callable[[Callable[_Arguments, _Res
             given = dict(call.arguments)
             if (out := given.pop("out")) is None:
                 return experiment(*args, **kwargs)
+            if not isinstance(out, str | os.PathLike):
+                raise InputError(f"out must be a folder's path; got {out!r}")
             settings = given.pop("settings")
             with _claim(folder := Path(out).expanduser(), resumed_by):
                 result = experiment(*args, **kwargs)
@@ -63,7 +65,7 @@ def _claim(folder: Path, resumed_by: str | None) -> Any:
         found = {path.name for path in folder.iterdir()} - {_LOCK}
         if found and resumed_by not in found:
             what = "another run" if MANIFEST in found else "other files"
-            raise InputError(f"{folder} already holds {what}; choose a new or empty folder")
+            raise InputError(f"{folder} already holds {what}; choose a new or empty folder with --out")
         return FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"another process is running in {folder}") from error

@@ -61,11 +61,14 @@ def ads(
         Section("Cost of adverts", costs, f"Against no adverts. {paired}", chart="points", differences=True),
     ]
     source = "Their texts are synthetic, from one template." if adverts is None else "Their texts are yours."
-    note = (
-        f"{len(visitors):,} users. One of {len(texts):,} adverts replaces each page's first item. {source} The "
-        "language model reads a text's tone and its fit to the user; how far that can move them is assumed."
-    )
-    return Outcome(simulation, sections, visits, [note])
+    notes = [
+        f"{len(visitors):,} users. An advert, drawn from {len(texts):,}, replaces each page's first item. {source}"
+    ]
+    if simulation.llm_user:
+        notes.append(
+            "The language model reads a text's tone and its fit to the user; how far that moves them is assumed."
+        )
+    return Outcome(simulation, sections, visits, notes)
 
 
 def _cells(dataset: Dataset) -> dict[str, list[int]]:

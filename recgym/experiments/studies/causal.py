@@ -1,5 +1,7 @@
 """Causal discovery over what became of each item, with DirectLiNGAM (Shimizu et al., 2011)."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -29,7 +31,9 @@ def causal(
     items = items.assign(quality=public.item_means[items.index], popularity=public.item_counts[items.index])
     if len(items) < _FEWEST_ITEMS:
         needed = f"{_FEWEST_ITEMS} items that were shown {_FEWEST_EXPOSURES} times and watched"
-        raise InputError(f"the causal study needs {needed}, and got {len(items)}; give it more users")
+        raise InputError(
+            f"the causal study needs {needed}, and got {len(items)}; take more users or pages, or a more varied policy"
+        )
     note = (
         f"{len(items):,} items that {len(visitors):,} users were shown {_FEWEST_EXPOSURES} times or more, and watched. "
         "quality and popularity are an item's mean rating and count in the public rows; the rest is simulated. No "
@@ -37,9 +41,12 @@ def causal(
     )
     how = (
         f"Effects are in standard deviations. Stability is the share of {resamples} resamples of the items in which "
-        "the edge is found, and the interval spans 95% of them."
+        "the edge is found, and the interval spans 95% of them. An effect of 0 is found in resamples only."
     )
-    rows = edges(items.loc[:, items.std() > 0], resamples, simulation.seed)
+    varied = items.loc[:, items.std() > 0]
+    rows = edges(varied, resamples, simulation.seed)
+    if apart := [name for name in items if not any(name in edge.split(ARROW) for edge in rows)]:
+        how += f" No edge was found for {', '.join(apart)}."
     section = Section("Causal graph", rows, how, chart="graph", plotted=("Effect", "Stability"))
     return Outcome(simulation, [section], visits, [note])
 
@@ -47,8 +54,9 @@ def causal(
 def edges(table: pd.DataFrame, resamples: int, seed: int) -> Rows:
     """The direct effects among a table's columns, the most stable first."""
     values, rng = ((table - table.mean()) / table.std()).to_numpy(), np.random.default_rng(seed)
-    found, again = _direct_lingam()().fit(values).adjacency_matrix_, []
-    with progress("Resampling", resamples) as advance:
+    # lingam warns on every fit in which two columns are proportional, as views and exposure can be.
+    with progress("Resampling", resamples) as advance, warnings.catch_warnings(action="ignore"):
+        found, again = _direct_lingam()().fit(values).adjacency_matrix_, []
         for _ in range(resamples):
             again.append(_direct_lingam()().fit(rng.choice(values, len(values))).adjacency_matrix_)
             advance(1)

@@ -12,6 +12,7 @@ from recgym.experiments.visits import Visits
 from recgym.models import Ranker
 from recgym.policies import load_policies
 from recgym.policies.registry import PolicySpecs
+from recgym.utils.checks import InputError
 from recgym.utils.estimates import difference_of, ratio_of
 
 _USERS = 3000
@@ -24,9 +25,12 @@ def fairness(
     simulation: Simulation, policies: PolicySpecs = ("pop", "mf", "sasrec"), users: int | None = None
 ) -> Outcome:
     named, visitors = load_policies(policies), simulation.users(users, _USERS)
-    simulation.fit(named)
-    visits, dataset = simulation.visit(named, visitors), simulation.dataset
+    dataset = simulation.dataset
     groups, sections = _groups(dataset, visitors), []
+    if not groups:
+        raise InputError(f"no group among {len(visitors)} users has {_SMALLEST_GROUP} members; take more users")
+    simulation.fit(named)
+    visits = simulation.visit(named, visitors)
     for name, policy in named.items():
         table = visits[name].metrics[["watch_rate", "satisfaction", "exit_page"]]
         if isinstance(policy, Ranker):
@@ -41,9 +45,10 @@ def fairness(
         sections.append(Section(f"{name}: gaps", gaps, note, chart="points", differences=True))
     note = (
         f"{len(visitors):,} users. Groups are thirds by the length of the public history, and the values of attributes "
-        f"that have at most {_MOST_GROUPS}; those with fewer than {_SMALLEST_GROUP} users are left out. Active users "
-        "are assumed to be more patient, which accounts for part of their lead in the simulator."
+        f"that have at most {_MOST_GROUPS}; those with fewer than {_SMALLEST_GROUP} users are left out."
     )
+    if isinstance(simulation.settings["user_model"], str):
+        note += " Active users are assumed to be more patient, which accounts for part of their lead."
     if simulation.settings["user_model"] == "distilled":
         note += ' The distilled user reads no demographics; the language model does, with user_model="llm".'
     return Outcome(simulation, [_exposure(dataset, visitors, visits), *sections], visits, [note])

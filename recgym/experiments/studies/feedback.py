@@ -71,7 +71,7 @@ def augmentation(
     )
     sections = [
         Section("Retrained on feedback", levels, note),
-        Section("Gain from feedback", gains, f"{_PAIRED} Another seed shows that.", chart="points", differences=True),
+        Section("Gain from feedback", gains, _PAIRED, chart="points", differences=True),
     ]
     return Outcome(
         simulation, sections, visits, [f"{len(visitors):,} users give feedback; {len(scored):,} are scored."]

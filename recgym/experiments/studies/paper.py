@@ -37,6 +37,7 @@ _DEVIATIONS = [
     "- Decisions are read from probabilities, and calibrated on training rows. Items have no summaries.",
     "- Only the grounded user has a reward model. It is fitted on the training rows, like the recommenders.",
     "- Leaving and satisfaction follow assumed rules, so their levels cannot be compared with the paper's.",
+    f"- Pop shuffles the {_POPULAR} most popular items, as there, but never more than a fifth of the catalogue.",
     "- The recommenders have recgym's settings, and stop early on held-out training rows.",
 ]
 
@@ -126,7 +127,8 @@ class _AmongPopular:
     """The paper's Pop: the most popular items in a random order."""
 
     def fit(self, public: Interactions) -> None:
-        self._popular = np.isin(np.arange(public.n_items), np.argsort(-public.item_counts, kind="stable")[:_POPULAR])
+        ranks = np.argsort(np.argsort(-public.item_counts, kind="stable"))
+        self._popular = ranks < min(_POPULAR, public.n_items // 5)
 
     def score(self, histories: Sequence[History], candidates: np.ndarray) -> np.ndarray:
         return self._popular[candidates] + chance.uniform(
