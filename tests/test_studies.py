@@ -72,8 +72,8 @@ def test_a_planted_causal_chain_is_found_whatever_the_columns_order():
 
 def test_causal_relates_exposure_and_views(honest, tmp_path):
     result = recgym.study("causal", DEMO, policies="itemknn", user_model=honest, resamples=10, out=tmp_path)
-    pairs = [set(name.split(" → ")) for name in result.tables["Causal graph"]]
-    assert {"exposure", "views"} in pairs
+    directions = {name: row["Direction"] for name, row in result.tables["Causal graph"].items()}
+    assert directions.items() & {("exposure → views", "possible"), ("views → exposure", "against time")}
     assert "Causal graph" in recgym.report(tmp_path).read_text("utf-8")
 
 

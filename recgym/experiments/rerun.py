@@ -41,7 +41,7 @@ def run(path: Folder, /, *, out: Folder | None = None, **changes: Any) -> Result
         raise InputError(f"that run was given Python objects; pass them again: recgym.run(path, {missing[0]}=...)")
 
     arguments = manifest["experiment"] | changes | ({} if out is None else {"out": Path(out).expanduser().absolute()})
-    experiment = getattr(recgym, one_of(f"command in {path}", arguments.pop("command", None), COMMANDS))
+    experiment = getattr(recgym, one_of(f"command in {path}", str(arguments.pop("command", "")).lower(), COMMANDS))
     if "env" not in arguments:
         raise InputError(f'{path} must name an environment, as in env = "Agent4Rec-Demo-v0"')
     arguments["env_id"] = arguments.pop("env")

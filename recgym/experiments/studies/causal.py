@@ -15,6 +15,7 @@ from recgym.utils.progress import progress
 
 _FEWEST_EXPOSURES = 10
 _FEWEST_ITEMS = 30
+_WHEN = {"quality": 0, "popularity": 0, "exposure": 1, "views": 2, "rating": 3}  # only to judge what is found
 _LISTED_FROM = 0.25  # the stability from which an edge is listed though the whole sample lacks it
 
 
@@ -41,10 +42,14 @@ def causal(
     )
     how = (
         f"Effects are in standard deviations. Stability is the share of {resamples} resamples of the items in which "
-        "the edge is found, and the interval spans 95% of them. An effect of 0 is found in resamples only."
+        "the edge is found, and the interval spans 95% of them. An effect of 0 is found in resamples only. "
+        "An edge against time cannot be true, and shows that the method's assumptions fail."
     )
     varied = items.loc[:, items.std() > 0]
     rows = edges(varied, resamples, simulation.seed)
+    for edge, row in rows.items():
+        cause, effect = (_WHEN[name] for name in edge.split(ARROW))
+        row["Direction"] = "possible" if cause <= effect else "against time"
     if apart := [name for name in items if not any(name in edge.split(ARROW) for edge in rows)]:
         how += f" No edge was found for {', '.join(apart)}."
     section = Section("Causal graph", rows, how, chart="graph", plotted=("Effect", "Stability"))
