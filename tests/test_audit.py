@@ -1,10 +1,12 @@
 """The audit passes a sound user, fails broken ones, and computes what it says."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import Scripted
+from rich.console import Console
 from scipy.special import expit
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
@@ -79,6 +81,10 @@ def test_a_taste_for_the_first_slot_is_caught():
     result = recgym.audit(DEMO, user_model=Scripted(lambda users, items: [0.9, 0.6, 0.6, 0.6]), users=10)
     assert result.checks["position_effect"].mean == pytest.approx(0.3)
     assert "position_effect" in result.failed
+    Console(file=(narrow := io.StringIO()), width=80).print(result)
+    verdicts = narrow.getvalue().partition("Verdicts")[2]
+    assert all(name in verdicts for name in result.verdicts)
+    assert verdicts.count("within") == verdicts.count("noise") > 0
 
 
 def test_the_full_audit_of_the_built_in_user(small_data, tiny_llm, tmp_path):

@@ -53,7 +53,7 @@ class Contest:
         return Findings({"ranking_tau": taus["Simulated return"]}, sections)
 
     def reward_swap(self) -> Findings:
-        """SASRec's lead in the share of items watched, under each reward model and in real hits on test rows."""
+        """SASRec's lead in items watched, under each reward model and in real hits on test rows."""
         user, dataset, users = self._simulation.llm_user, self._simulation.dataset, self._users
         if not user or not user.grounded or user.grounding.reward_kind != "sasrec":
             return Findings({}, [])

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS = 4  # this many fit 80 characters
+_NAME_WIDTH = 24
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -63,8 +64,9 @@ def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for place, name in enumerate(grid[0]):
         words = not place or any(row[place][:1].isalpha() for row in grid[1:])
-        longest = max(len(word) for row in grid for word in [*row[place].split(), ""])  # so that no name is broken
-        table.add_column(Text(name), justify="left" if words else "right", min_width=min(longest, 24), overflow="fold")
+        widest = max((row[place] for row in grid), key=len)
+        whole = " " not in widest and len(widest) <= _NAME_WIDTH  # a name is not broken while words can wrap
+        table.add_column(Text(name), justify="left" if words else "right", no_wrap=whole, overflow="fold")
     for row in grid[1:]:
         table.add_row(*map(Text, row))
     return table
