@@ -22,7 +22,7 @@ from transformers import AutoModelForCausalLM
 
 import recgym
 from recgym.envs.agent4rec import Agent4RecCore
-from recgym.experiments.evaluation import run_visits
+from recgym.experiments.simulation import run_visits
 from recgym.llm import load_embedder, load_llm
 from recgym.policies import RANKERS
 

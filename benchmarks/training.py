@@ -26,14 +26,6 @@ class ConstantAction:
         return np.tile(self.weights, (len(words), 1))
 
 
-class TopRated:
-    def fit(self, public: Interactions) -> None:
-        self.means = public.item_means
-
-    def score(self, histories: list, candidates: np.ndarray) -> np.ndarray:
-        return self.means[candidates]
-
-
 class ConstantSlate:
     """The four most popular films, on every page."""
 
@@ -113,7 +105,7 @@ def main() -> None:
     returns = compare("LLM user", ppo | untrained, options.users, options.llm)
     for trained_name, untrained_name in zip(ppo, untrained, strict=True):
         print(f"{trained_name} less untrained: {interval(returns[trained_name] - returns[untrained_name], 2)}\n")
-    tricks = {"repeated slate": RepeatedSlate(), "constant slate": ConstantSlate(), "top-rated only": TopRated()}
+    tricks = {"repeated slate": RepeatedSlate(), "constant slate": ConstantSlate(), "top-rated only": "toprated"}
     others = {"ppo, seed 0": ppo["ppo, seed 0"], **others, "sasrec-online": "sasrec-online", **tricks}
     compare("LLM user", others, options.fewer_users, options.llm)
     compare(options.other_llm, ppo, options.fewer_users, options.other_llm)

@@ -31,9 +31,7 @@ class Simulation:
         self.env_id, self.seed = env_id, whole_number("seed", seed, 0, MAX_SEED)
         self._core_class, self.settings = core_recipe(env_id, settings)
         if "action" in settings:
-            raise InputError(
-                "experiments set action themselves: rankers show slates, and other policies name their own"
-            )
+            raise InputError("experiments set action: rankers show slates, and other policies name their own")
         if batch_size is None:
             batch_size = _DISTILLED_BATCH if settings.get("user_model") == "distilled" else _LLM_BATCH
         self._batch_size = whole_number("batch_size", batch_size, 1, 4096)
@@ -70,9 +68,7 @@ class Simulation:
 
     def anyone(self, count: int | None) -> np.ndarray:
         """`count` users, or all: first the evaluation users, then the others."""
-        pool = np.concatenate(
-            [self.settings["data"].users(group) for group in ("evaluation", "training", "calibration")]
-        )
+        pool = np.concatenate(list(map(self.settings["data"].users, ("evaluation", "training", "calibration"))))
         return pool if count is None else pool[: whole_number("the number of users", count, 1, len(pool))]
 
     def about(self) -> dict[str, Any]:
