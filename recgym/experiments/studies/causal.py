@@ -80,5 +80,5 @@ def _direct_lingam() -> type:
     try:
         from lingam import DirectLiNGAM
     except ImportError as error:
-        raise InputError(f'the causal study needs lingam: pip install "recgym[causal]" ({error})') from error
+        raise InputError(f"the causal study needs lingam: pip install lingam ({error})") from error
     return DirectLiNGAM
