@@ -108,7 +108,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(make, action, bad, message)
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"data": None}, "data must be"),
+        ({"data": None}, "needs data"),
         ({"data": "no/such/folder"}, "does not exist"),
         ({"pages": 0}, "pages must be a whole number"),
         ({"page_size": 2.5}, "page_size"),

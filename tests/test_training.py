@@ -101,7 +101,7 @@ def test_a_folder_is_a_policy_and_another_simulator_is_reported(trained, tiny_ll
     name = str(trained.folder)
     same, other = (recgym.evaluate(DEMO, name, llm=tiny_llm, users=9, dynamics=d) for d in (None, {"watch_bias": 1}))
     assert same.per_user[name].equals(trained.evaluation.per_user["ppo"].head(9))
-    assert same.notes == ()
+    assert same.notes == []
     assert "different simulator" in other.notes[0]
     with pytest.raises(InputError, match="pages=5"):
         recgym.evaluate(DEMO, name, llm=tiny_llm, pages=3)
@@ -148,7 +148,7 @@ def test_an_interrupted_run_resumes(quickly, algo, monkeypatch, capsys):
 
 def test_nothing_is_overwritten(quickly, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="no training run"):
+    with pytest.raises(InputError, match="other files"):
         quickly(out=tmp_path)
     stored = (quickly(steps=0).folder / "policy.json").read_bytes()
     with pytest.raises(InputError, match="seed was 0"):
