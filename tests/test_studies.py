@@ -1,6 +1,7 @@
 """The studies, on a user whose behaviour is known, and faults planted in recommenders."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from recgym.models import RandomScores
 from recgym.utils.checks import InputError
 
 DEMO = "Agent4Rec-Demo-v0"
+needs_lingam = pytest.mark.skipif(sys.version_info >= (3, 13), reason="lingam holds SciPy at 1.13")
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +64,7 @@ def test_a_user_of_one_genre_ends_in_a_bubble(demo):
     assert len(result.figure().axes) == 2
 
 
+@needs_lingam
 def test_a_planted_causal_chain_is_found_whatever_the_columns_order():
     first, second, third = np.random.default_rng(0).uniform(-1, 1, (3, 800))
     table = pd.DataFrame({"last": third - (first + second), "first": first, "middle": first + second})
@@ -70,6 +73,7 @@ def test_a_planted_causal_chain_is_found_whatever_the_columns_order():
     assert stable == {"first → middle": 1, "middle → last": -1}
 
 
+@needs_lingam
 def test_causal_relates_exposure_and_views(honest, tmp_path):
     result = recgym.study("causal", DEMO, policies="itemknn", user_model=honest, resamples=10, out=tmp_path)
     directions = {name: row["Direction"] for name, row in result.tables["Causal graph"].items()}

@@ -69,4 +69,4 @@ def _listed(values: dict[str, Any]) -> dict[str, str]:
 
 def _without_home(text: str) -> str:
     """Reports get passed around, and a path would give away an account's name."""
-    return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+    return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}") if Path.home().name else text
