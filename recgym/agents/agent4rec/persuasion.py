@@ -24,7 +24,7 @@ class Persuasion:
             return 0.0
         rows, slots = np.nonzero(adverts != "")
         texts, places = np.unique(adverts[rows, slots], return_inverse=True)
-        own = self._likelihoods([personas[row] for row in rows], texts[places])
+        own = self._likelihoods([personas[row] for row in rows.tolist()], texts[places])
         others = self._likelihoods(self._reference * len(texts), texts.repeat(len(self._reference)))
         others = others.reshape(len(texts), -1)
         fit = (own - others.mean(axis=1)[places]) / (others.std(axis=1)[places] + 1e-3)
