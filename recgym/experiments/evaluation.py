@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recgym.experiments.metrics import EXPOSURE_METRICS, offline_accuracy
+from recgym.experiments.metrics import EXPOSURE_METRICS, means, offline_accuracy
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Section, rows_to_json
@@ -20,7 +20,7 @@ from recgym.policies import load_policies
 from recgym.policies.registry import PolicySpecs
 from recgym.utils.cache import fingerprint
 from recgym.utils.checks import one_of, phrases
-from recgym.utils.estimates import Estimate, mean_of, statistic_of
+from recgym.utils.estimates import Estimate, statistic_of
 
 DEFAULT_POLICIES = ("random", "pop", "mf", "sasrec")
 DEFAULT_USERS = 50
@@ -96,7 +96,7 @@ class Evaluation(Result):
         values = self.per_user[policy]
         if baseline is not None:
             values = (values - self.per_user[baseline])[[name for name in values if name in self.per_user[baseline]]]
-        estimates = {metric: mean_of(values[metric].to_numpy()) for metric in values}
+        estimates = means(values)
         for metric, measure in EXPOSURE_METRICS.items():
 
             def statistic(users: np.ndarray, measure: Any = measure) -> float:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from recgym.data import Catalog, Dataset
 from recgym.data.interactions import LIKED_FROM
 from recgym.envs.core import Info
 from recgym.models import Ranker, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg
+from recgym.utils.estimates import mean_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ def visit_metrics(episode: Episode, catalog: Catalog) -> dict[str, float]:
         "rating": ratings[ratings > 0].mean() if ratings.any() else np.nan,
         "diversity": genre_distance(catalog.genres[episode.per_slot("items")]),
     }
+
+
+def means(table: pd.DataFrame) -> dict[str, Any]:
+    """Each column's `Estimate`, from a table with a row per user."""
+    return {column: mean_of(table[column]) for column in table}
 
 
 def complaint(episode: Episode) -> str:

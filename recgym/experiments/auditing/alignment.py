@@ -11,7 +11,6 @@ from recgym.agents.agent4rec.readouts import Offer
 from recgym.agents.agent4rec.user import ALIGN_THRESHOLD
 from recgym.experiments.auditing.questions import LIST_LENGTH, Sample, ask
 from recgym.experiments.simulation import Simulation
-from recgym.utils.estimates import Estimate, mean_of
 from recgym.utils.progress import progress
 
 RATIOS = (1, 2, 3, 9)
@@ -56,10 +55,6 @@ def _parts(user_model: LLMUser, users: list[int], items: list[np.ndarray]) -> di
 def scores(judged: list[Sample]) -> pd.DataFrame:
     """A row per user, a column per metric."""
     return pd.DataFrame(map(_scores, judged))
-
-
-def estimates(table: pd.DataFrame) -> dict[str, Estimate]:
-    return {metric: mean_of(table[metric].to_numpy()) for metric in table}
 
 
 def _scores(fits: Sample) -> dict[str, float]:

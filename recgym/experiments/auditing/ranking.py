@@ -29,17 +29,22 @@ class Contest:
 
     def __init__(self, simulation: Simulation, users: np.ndarray) -> None:
         self._simulation, self._users = simulation, users
-        self._rankers: dict = load_policies(list(RANKERS))
+        self._rankers: dict[str, Any] = load_policies(list(RANKERS))
         simulation.fit(self._rankers)
         self.visits = simulation.visit(self._rankers, users)
         self._returns = _metric(self.visits, "return")
+        self._many = simulation.users(None, _REAL_USERS)
+        self._real = pd.DataFrame(
+            {
+                name: offline_accuracy(ranker, simulation.dataset, self._many)[0]
+                for name, ranker in self._rankers.items()
+            }
+        )
 
     def order(self) -> Findings:
-        dataset, users = self._simulation.dataset, self._users
-        many = self._simulation.users(None, _REAL_USERS)
-        real, private = (pd.DataFrame(columns=list(self._rankers)) for _ in range(2))
+        dataset, users, many, real = self._simulation.dataset, self._users, self._many, self._real
+        private = pd.DataFrame()
         for name, ranker in self._rankers.items():
-            real[name] = offline_accuracy(ranker, dataset, many)[0]
             private[name] = recall_and_ndcg(top_items(ranker, dataset.public, many, CUTOFF), many, dataset.private)[0]
         tables = {"Simulated return": self._returns, "Recall on private rows": private, "Recall on test rows": real}
         rows: Rows = {name: {title: mean_of(table[name]) for title, table in tables.items()} for name in self._rankers}
@@ -59,12 +64,11 @@ class Contest:
             return Findings({}, [])
         pair = {name: self._rankers[name] for name in ("sasrec", _RIVAL)}
         swapped = self._simulation.changed(user_model=user.changed(grounding=Grounding(dataset, "multvae")))
-        many = self._simulation.users(None, _REAL_USERS)
-        hits = {n: offline_accuracy(r, dataset, many)[0] * dataset.test.user_counts[many] for n, r in pair.items()}
+        hits = self._real.mul(dataset.test.user_counts[self._many], axis=0)
         tables = {
-            "Items watched, SASRec as reward model": _metric(self.visits, "return"),
+            "Items watched, SASRec as reward model": self._returns,
             "Items watched, MultVAE as reward model": _metric(swapped.visit(pair, users), "return"),
-            f"Real test items in the top {CUTOFF}": pd.DataFrame(hits).dropna(),
+            f"Real test items in the top {CUTOFF}": hits.dropna(),
         }
         rows: Rows = {title: {"Lead": ratio_of(t["sasrec"] - t[_RIVAL], t[_RIVAL])} for title, t in tables.items()}
         own, other = (table[list(pair)].to_numpy() for table in list(tables.values())[:2])

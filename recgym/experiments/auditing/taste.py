@@ -19,12 +19,12 @@ from recgym.experiments.auditing.alignment import (
     STRANGER,
     USER,
     Opinions,
-    estimates,
     opinions,
     scores,
 )
 from recgym.experiments.auditing.checks import Findings
 from recgym.experiments.auditing.questions import Sample, draw_samples
+from recgym.experiments.metrics import means
 from recgym.experiments.output.sections import Rows, Section
 from recgym.experiments.simulation import Simulation
 from recgym.utils.estimates import mean_of, ratio_of, statistic_of
@@ -37,7 +37,7 @@ _BINS = 10
 
 def alignment(judged: Opinions) -> Findings:
     tables = {judge: scores(values) for judge, values in judged.items()}
-    checks = estimates(tables[USER])
+    checks = means(tables[USER])
     for name, control in (("gain_over_popularity", POPULARITY), ("gain_from_persona", STRANGER)):
         if control in tables:
             checks[name] = mean_of(tables[USER][_ACCURACY] - tables[control][_ACCURACY])
@@ -127,4 +127,4 @@ def _deciding(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 
 def _rows(tables: dict[str, pd.DataFrame], metrics: Iterable[str]) -> Rows:
-    return {judge: dict(estimates(table[list(metrics)])) for judge, table in tables.items()}
+    return {judge: means(table[list(metrics)]) for judge, table in tables.items()}

@@ -5,9 +5,10 @@ import pandas as pd
 
 from recgym.data import Dataset
 from recgym.envs.agent4rec.adverts import Adverts, Campaign
+from recgym.experiments.metrics import means
 from recgym.experiments.output.sections import Cell, Rows, Section
 from recgym.experiments.simulation import Simulation
-from recgym.experiments.studies.outcome import Outcome, means, one_policy
+from recgym.experiments.studies.outcome import Outcome, one_policy
 from recgym.experiments.visits import Visits
 from recgym.policies.registry import PolicySpecs
 from recgym.utils import chance

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recgym.data import Dataset
-from recgym.experiments.metrics import offline_accuracy
+from recgym.experiments.metrics import means, offline_accuracy
 from recgym.experiments.output.sections import Rows, Section
 from recgym.experiments.simulation import Simulation
-from recgym.experiments.studies.outcome import Outcome, means
+from recgym.experiments.studies.outcome import Outcome
 from recgym.experiments.visits import Visits
 from recgym.models import Ranker
 from recgym.policies import load_policies

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from recgym.data import Interactions
+from recgym.experiments.metrics import means
 from recgym.experiments.output.sections import Rows, Section
 from recgym.experiments.simulation import Simulation
-from recgym.experiments.studies.outcome import Masked, Outcome, means, one_policy
+from recgym.experiments.studies.outcome import Masked, Outcome, one_policy
 from recgym.experiments.visits import Visits
 from recgym.models import Ranker, top_items
 from recgym.models.metrics import CUTOFF, recall_and_ndcg

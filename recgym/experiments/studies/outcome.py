@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from recgym.data import History, Interactions
-from recgym.experiments.output.sections import Cell, Section
+from recgym.experiments.output.sections import Section
 from recgym.experiments.simulation import Simulation
 from recgym.experiments.visits import Visits
 from recgym.models import Ranker
 from recgym.policies import Policy, load_policies
 from recgym.policies.registry import PolicySpecs
 from recgym.utils.checks import InputError
-from recgym.utils.estimates import mean_of
 
 
 class Outcome(NamedTuple):
@@ -23,11 +21,6 @@ class Outcome(NamedTuple):
     sections: list[Section]
     visits: dict[str, Visits]
     notes: list[str]
-
-
-def means(table: pd.DataFrame) -> dict[str, Cell]:
-    """Of a table with a row per user."""
-    return {column: mean_of(table[column]) for column in table}
 
 
 @dataclass(frozen=True)

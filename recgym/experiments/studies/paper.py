@@ -13,10 +13,10 @@ from recgym.data.interactions import LIKED_FROM
 from recgym.experiments import published
 from recgym.experiments.auditing import alignment
 from recgym.experiments.auditing.questions import draw_samples
-from recgym.experiments.metrics import offline_accuracy
+from recgym.experiments.metrics import means, offline_accuracy
 from recgym.experiments.output.sections import Rows, Section
 from recgym.experiments.simulation import Simulation
-from recgym.experiments.studies.outcome import Masked, Outcome, means
+from recgym.experiments.studies.outcome import Masked, Outcome
 from recgym.experiments.visits import Visits
 from recgym.models import Ranker
 from recgym.policies import load_policies
