@@ -1,6 +1,7 @@
 """The checks of what a simulator is for: does it put recommenders in the right order, and does that order hold?"""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,12 @@ class Contest:
         self.visits = simulation.visit(self._rankers, users)
         self._returns = _metric(self.visits, "return")
         self._many = simulation.users(None, _REAL_USERS)
-        self._real = pd.DataFrame(
-            {
-                name: offline_accuracy(ranker, simulation.dataset, self._many)[0]
-                for name, ranker in self._rankers.items()
-            }
-        )
+
+    @cached_property
+    def _real(self) -> pd.DataFrame:
+        """Recall on test rows."""
+        dataset, rankers = self._simulation.dataset, self._rankers.items()
+        return pd.DataFrame({name: offline_accuracy(ranker, dataset, self._many)[0] for name, ranker in rankers})
 
     def order(self) -> Findings:
         dataset, users, many, real = self._simulation.dataset, self._users, self._many, self._real
