@@ -23,9 +23,10 @@ class Catalog:
     years: np.ndarray  # NaN where unknown
     genre_names: list[str]
     genres: np.ndarray  # bool, items x genre_names
+    noun: str = "item"  # what one is called in prompts
 
     @classmethod
-    def from_frame(cls, items: pd.DataFrame) -> "Catalog":
+    def from_frame(cls, items: pd.DataFrame, noun: str) -> "Catalog":
         """Read `item`, and where present `title`, `year` and `genres` (sequences, or text joined by `|`)."""
         items = items.reindex(columns=["item", "title", "year", "genres"]).reset_index(drop=True)
         titles = items["title"].astype(object).fillna("").map(label)
@@ -40,6 +41,7 @@ class Catalog:
             items["year"].to_numpy(np.float64, na_value=np.nan),
             list(names),
             genres,
+            noun,
         )
 
     def __len__(self) -> int:

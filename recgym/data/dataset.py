@@ -11,10 +11,11 @@ from recgym.data.catalog import Catalog, label
 from recgym.data.interactions import Interactions
 from recgym.data.tables import checked_interactions, checked_items, checked_users
 from recgym.utils import chance
-from recgym.utils.checks import InputError, one_of
+from recgym.utils.checks import InputError, one_of, text
 
-PUBLIC, PRIVATE, TEST = range(3)
+PUBLIC, PRIVATE, TEST, UNFITTED = range(4)
 DEFAULT_SHARES = (0.4, 0.4, 0.2)
+SEQUENCE_SHARES = (0.8, 0.1, 0.1)
 _CALIBRATION_SHARE = 0.2  # of a calibration user's known rows
 USER_GROUPS = {"calibration": (0.0, 0.15), "training": (0.15, 0.6), "evaluation": (0.6, 1.0), "all": (0.0, 1.0)}
 
@@ -27,20 +28,28 @@ class Dataset:
     - `private`: known to the simulated user as well (`known` is both together);
     - `test`: read only to score.
 
+    After `next_item_split` nothing is private, and `known` also holds rows that cases show but no model is fitted on.
+
     Users and items are indices into `user_ids` and `item_ids`, which hold the data's own values.
     """
 
     user_ids: np.ndarray
     item_ids: np.ndarray
     rows: Interactions
-    views: np.ndarray  # PUBLIC, PRIVATE or TEST for each row
+    views: np.ndarray  # PUBLIC, PRIVATE, TEST or UNFITTED for each row
     shares: tuple[float, ...]
     demographics: pd.DataFrame  # a row per user, a column per attribute
-    timed: bool  # if not, a history is in the order of the log's rows
+    first_times: np.ndarray  # per user; NaN in a log without times, whose histories are in the order of its rows
+    groups: np.ndarray | None = None  # each user's group, where the data or the split settles it
 
     @classmethod
     def from_frames(
-        cls, interactions: pd.DataFrame, items: pd.DataFrame | None = None, users: pd.DataFrame | None = None
+        cls,
+        interactions: pd.DataFrame,
+        items: pd.DataFrame | None = None,
+        users: pd.DataFrame | None = None,
+        *,
+        noun: str = "item",
     ) -> "Dataset":
         """Build a data set with the default split. Column names may be in any letter case.
 
@@ -49,6 +58,7 @@ class Dataset:
                 datetimes) and `review`. Of several rows for one user and item, the latest counts.
             items: `item`; optionally `title`, `year` and `genres`.
             users: `user`; optionally `gender`, `age` and `occupation`.
+            noun: What an item is called in AFL's prompts, such as `"book"`.
         """
         log = checked_interactions(interactions)
         items = checked_items(items, log["item"])
@@ -64,12 +74,16 @@ class Dataset:
             ratings=log["rating"].to_numpy(np.float32)[order],
             reviews=log["review"].to_numpy(object)[order] if "review" in log else None,
             n_users=len(user_ids),
-            catalog=Catalog.from_frame(items),
+            catalog=Catalog.from_frame(items, text("noun", noun, 30)),
         )
         views = _assign_views(rows, "random", DEFAULT_SHARES)
         demographics = checked_users(users, user_ids)
-        timed = bool(log["time"].notna().any())
-        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, timed)
+        begun = log["time"].groupby(user_index).min().to_numpy()
+        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, begun)
+
+    @property
+    def timed(self) -> bool:
+        return not np.isnan(self.first_times).all()
 
     def split(self, how: str = "random", shares: Sequence[float] = DEFAULT_SHARES) -> "Dataset":
         """The same log with other views: `"random"` or in order of `"time"`, in (public, private, test) shares."""
@@ -77,6 +91,23 @@ class Dataset:
             raise InputError('split="time" needs a time or timestamp column, and this log has none')
         views = _assign_views(self.rows, how, shares)
         return replace(self, rows=replace(self.rows, chronological=how == "time"), views=views, shares=tuple(shares))
+
+    def next_item_split(self, shares: Sequence[float] | None = None) -> "Dataset":
+        """Every history's last row is a test row, and models are fitted on the training users' other rows alone.
+
+        Users keep the groups that they came with. Without any, or given (training, calibration, evaluation) shares,
+        they are grouped in the order in which their histories begin.
+        """
+        groups = self.groups
+        if groups is None or shares is not None:
+            shares = _checked(SEQUENCE_SHARES if shares is None else shares, "training, calibration, evaluation")
+            order = np.lexsort((chance.uniform("user groups", np.arange(self.rows.n_users)), self.first_times))
+            places = np.searchsorted(np.round(np.cumsum(shares[:2]) * len(order)), order.argsort(), "right")
+            groups = np.array(["training", "calibration", "evaluation"])[places]
+        rows = replace(self.rows, chronological=True)
+        last = rows.places() == rows.user_counts[rows.users] - 1
+        views = np.select([last, (groups == "training")[rows.users]], [TEST, PUBLIC], UNFITTED).astype(np.int8)
+        return replace(self, rows=rows, views=views, groups=groups)
 
     def select(self, keep: np.ndarray) -> "Dataset":
         """The rows where `keep` is true, in the views that they are in, and only the users who have any."""
@@ -88,6 +119,8 @@ class Dataset:
             rows=replace(rows, users=renumbered, n_users=len(users)),
             views=self.views[keep],
             demographics=self.demographics.iloc[users],
+            first_times=self.first_times[users],
+            groups=None if self.groups is None else self.groups[users],
         )
 
     @cached_property
@@ -123,7 +156,8 @@ class Dataset:
         """The `"calibration"`, `"training"` or `"evaluation"` users, which are disjoint, or `"all"`; shuffled."""
         bounds = USER_GROUPS[one_of("users", group, USER_GROUPS)]
         start, stop = (round(bound * self.rows.n_users) for bound in bounds)
-        return chance.shuffled(np.arange(self.rows.n_users), "user groups")[start:stop]
+        users = chance.shuffled(np.arange(self.rows.n_users), "user groups")
+        return users[start:stop] if self.groups is None or group == "all" else users[self.groups[users] == group]
 
     def user_index(self, user_id: object) -> int:
         """The index of one of the data's own user ids."""
@@ -157,11 +191,16 @@ def _index(kind: str, given: object, indices: dict[str, int]) -> int:
     return indices[str(given)]
 
 
+def _checked(shares: Sequence[float], parts: str) -> Sequence[float]:
+    numbers = np.shape(shares) == (3,) and np.asarray(shares).dtype.kind in "iuf"
+    if not numbers or min(shares) < 0 or shares[0] == 0 or not np.isclose(sum(shares), 1):
+        raise InputError(f"shares must be ({parts}), adding up to 1, with some {parts.split(',')[0]}; got {shares!r}")
+    return shares
+
+
 def _assign_views(rows: Interactions, how: str, shares: Sequence[float]) -> np.ndarray:
     one_of("split", how, ("random", "time"))
-    numbers = np.shape(shares) == (3,) and np.asarray(shares).dtype.kind in "iuf"
-    if not numbers or min(shares) < 0 or shares[PUBLIC] == 0 or not np.isclose(sum(shares), 1):
-        raise InputError(f"shares must be (public, private, test), adding up to 1, with some public; got {shares!r}")
+    _checked(shares, "public, private, test")
     places = rows.places(rows.lots("split") if how == "random" else None)
     counts = rows.user_counts[rows.users]
     public_end = np.maximum(np.round(counts * shares[PUBLIC]), 1)

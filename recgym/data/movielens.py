@@ -1,8 +1,6 @@
 """Readers for MovieLens-1M and MovieLens-100K, in the layouts that GroupLens publishes."""
 
-import csv
 import html
-import io
 import re
 from pathlib import Path
 
@@ -10,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from recgym.data.dataset import Dataset
-from recgym.utils.checks import InputError
+from recgym.data.delimited import read_table
 
 _RATING_COLUMNS = ["user", "item", "rating", "time"]
-_TEXT_COLUMNS = {"title", "genres", "gender", "occupation", "unused"}
+_TEXT_COLUMNS = ("title", "genres", "gender", "occupation")
 _GENDERS = {"F": "female", "M": "male"}
 _AGES_1M = {1: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-49", 50: "50-55", 56: "56 or over"}
 _OCCUPATIONS_1M = (
@@ -61,43 +59,8 @@ def parse_title(listed: str) -> tuple[str, float]:
 def _dataset(ratings: pd.DataFrame, films: pd.DataFrame, users: pd.DataFrame) -> Dataset:
     films["title"], films["year"] = zip(*map(parse_title, films["title"].fillna("")), strict=True)
     users["gender"] = users["gender"].str.upper().map(_GENDERS)
-    return Dataset.from_frames(ratings, films, users)
+    return Dataset.from_frames(ratings, films, users, noun="film")
 
 
 def _read(path: Path, separator: str, columns: list[str]) -> pd.DataFrame:
-    """A headerless Latin-1 table, indexed by line number."""
-    if not path.is_file():
-        raise InputError(f"{path} is missing; unpack the whole MovieLens archive into {path.parent}")
-    layout = separator.replace("\t", "<tab>").join(columns)
-    # One-character separators take pandas' fast parser.
-    content = io.BytesIO(path.read_bytes().replace(separator.encode(), b"\x1f"))
-    try:
-        table = pd.read_csv(
-            content,
-            sep="\x1f",
-            names=range(len(columns)),
-            encoding="latin-1",
-            quoting=csv.QUOTE_NONE,
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path}: expected lines of {layout} ({str(error).strip()})") from error
-    if not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"{path}, line 1: expected {layout}, found more fields or a separator at the end")
-    table = table.set_axis(table.index + 1).dropna(how="all")
-    if table.empty:
-        raise InputError(f"{path} is empty; expected lines of {layout}")
-    for place, column in enumerate(columns):
-        if column in _TEXT_COLUMNS:
-            continue
-        numbers = pd.to_numeric(table[place], errors="coerce")
-        if numbers.isna().any():
-            line = numbers.isna().idxmax()
-            found = "" if pd.isna(table.at[line, place]) else table.at[line, place]
-            raise InputError(f"{path}, line {line}: expected {layout} with a number as {column}, found {found!r}")
-        table[place] = numbers
-    return table.set_axis(columns, axis=1).drop(columns="unused", errors="ignore")
+    return read_table(path, separator, columns, _TEXT_COLUMNS, "latin-1")

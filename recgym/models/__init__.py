@@ -6,13 +6,15 @@ from recgym.models.counting import ItemKNN, Popularity, RandomScores, TopRated
 from recgym.models.factors import MF, LightGCN
 from recgym.models.multvae import MultVAE
 from recgym.models.ratings import RatingModel
-from recgym.models.sasrec import SASRec
+from recgym.models.sequential import Caser, GRU4Rec, SASRec
 from recgym.models.spectral import LowRank
 
 __all__ = [
     "MF",
+    "Caser",
     "ContentBased",
     "ContentMatch",
+    "GRU4Rec",
     "ItemKNN",
     "LightGCN",
     "LowRank",

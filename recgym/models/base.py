@@ -32,6 +32,15 @@ class Scorer(ABC):
         return np.take_along_axis(self.score_all(histories), candidates, axis=1)
 
 
+def checked_scores(ranker: Ranker, histories: Sequence[History], candidates: np.ndarray) -> np.ndarray:
+    """Anyone's ranker's scores, as finite numbers."""
+    scores = np.array(ranker.score(histories, candidates), np.float64)
+    if scores.shape != candidates.shape or np.isnan(scores).any():
+        found = "NaN" if scores.shape == candidates.shape else f"shape {scores.shape}"
+        raise InputError(f"{type(ranker).__name__}.score must return {candidates.shape} numbers; got {found}")
+    return np.nan_to_num(scores)
+
+
 def top_items(
     ranker: Ranker, rows: Interactions, users: np.ndarray, count: int, skip: Interactions | None = None
 ) -> np.ndarray:
@@ -41,11 +50,8 @@ def top_items(
     rankings = []
     for batch in np.array_split(users, min(len(users), len(users) * rows.n_items // _SCORES_AT_ONCE + 1)):
         candidates = np.tile(np.arange(rows.n_items), (len(batch), 1))
-        scores = np.array(ranker.score([rows.history(user) for user in batch], candidates), np.float64)
-        if scores.shape != candidates.shape or np.isnan(scores).any():
-            found = "NaN" if scores.shape == candidates.shape else f"shape {scores.shape}"
-            raise InputError(f"{type(ranker).__name__}.score must return {candidates.shape} numbers; got {found}")
-        for user, row in zip(batch, np.nan_to_num(scores), strict=True):
+        scores = checked_scores(ranker, [rows.history(user) for user in batch], candidates)
+        for user, row in zip(batch, scores, strict=True):
             row[skip.history(user).items] = -np.inf
             contenders = np.flatnonzero(row >= np.partition(row, -count)[-count])
             rankings.append(contenders[np.argsort(-row[contenders], kind="stable")[:count]])

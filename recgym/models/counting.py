@@ -17,7 +17,7 @@ _SIMILARITIES_AT_ONCE = 2**23
 
 @dataclass
 class RandomScores(Scorer):
-    """A fixed shuffle of the catalogue for each user."""
+    """A fixed shuffle of the catalogue for each user, or for each history of someone unknown."""
 
     seed: int = 0
 
@@ -26,7 +26,7 @@ class RandomScores(Scorer):
         return self
 
     def score_all(self, histories: Sequence[History]) -> np.ndarray:
-        users = np.array([-1 if history.user is None else history.user for history in histories])
+        users = np.array([-1 - h.items.sum() if h.user is None else h.user for h in histories])
         return chance.uniform(self.seed, "random ranker", users[:, None], self._items)
 
 

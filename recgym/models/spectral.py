@@ -26,6 +26,11 @@ class LowRank(Scorer):
         self._vectors = cached("lowrank", self.fingerprint, lambda: self._decompose(rows))["vectors"]
         return self
 
+    @property
+    def item_vectors(self) -> np.ndarray:
+        """At unit length; zero for an item without rows."""
+        return self._vectors / (np.linalg.norm(self._vectors, axis=1, keepdims=True) + 1e-4)
+
     def score_all(self, histories: Sequence[History]) -> np.ndarray:
         tastes = np.array([(1 / self._scales[h.items]) @ self._vectors[h.items] for h in histories])
         return tastes @ self._vectors.T * self._scales

@@ -20,7 +20,6 @@ from recgym.utils.progress import progress
 _VALIDATION_USERS = 500  # at most, and at most a third of all
 _VALIDATION_SHARE = 0.2
 _CHECKS = 10
-_PATIENCE = 3  # checks without a gain
 
 
 @dataclass
@@ -31,6 +30,7 @@ class NeuralScorer(Scorer):
     learning_rate: float
     dimension: int = 64
     seed: int = 0
+    patience: int = 3  # checks without a gain, of ten in all
 
     @abstractmethod
     def _build(self, rows: Interactions) -> nn.Module: ...
@@ -67,9 +67,7 @@ class NeuralScorer(Scorer):
             return self._descend(rows)
 
     def _descend(self, rows: Interactions) -> Arrays:
-        users = chance.shuffled(np.flatnonzero(rows.user_counts * _VALIDATION_SHARE >= 1), "validation users")
-        users = users[: min(_VALIDATION_USERS, rows.n_users // 3)]
-        fitted, held_out = rows.hold_out(users, _VALIDATION_SHARE, "validation")
+        users, fitted, held_out = validation_split(rows)
         optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, self.epochs)
         rng = np.random.default_rng(self.seed)
@@ -89,9 +87,16 @@ class NeuralScorer(Scorer):
                 ndcg = recall_and_ndcg(top_items(self, fitted, users, CUTOFF), users, held_out)[1].mean()
                 if ndcg > best_ndcg:
                     best, best_ndcg, stale = weights_of(self.network), ndcg, 0
-                elif (stale := stale + 1) == _PATIENCE:
+                elif (stale := stale + 1) == self.patience:
                     break
         return best or weights_of(self.network)  # with nobody to validate on, the last weights
+
+
+def validation_split(rows: Interactions) -> tuple[np.ndarray, Interactions, Interactions]:
+    """The users that training is checked on, the rows that it fits, and the rows that it holds out."""
+    users = chance.shuffled(np.flatnonzero(rows.user_counts * _VALIDATION_SHARE >= 1), "validation users")
+    users = users[: min(_VALIDATION_USERS, rows.n_users // 3)]
+    return users, *rows.hold_out(users, _VALIDATION_SHARE, "validation")
 
 
 def batches(count: int, size: int, rng: np.random.Generator, at_least: int = 8) -> list[np.ndarray]:

@@ -1,7 +1,12 @@
-"""Vector arithmetic that numpy would do through large temporary arrays."""
+"""Vector arithmetic, without the large temporary arrays of plain numpy."""
 
 import faiss
 import numpy as np
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / (np.sqrt(np.vecdot(centred, centred) / values.shape[-1])[..., None] + 1e-6)
 
 
 def inner_products(queries: np.ndarray, table: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from recgym.data import Interactions
-from recgym.envs.agent4rec.base_ranker import HISTORY_SIGNALS, BaseRanker, standardised
-from recgym.envs.agent4rec.board import EMPTY, Board
+from recgym.data.cases import EMPTY
+from recgym.envs.agent4rec.base_ranker import HISTORY_SIGNALS, BaseRanker
+from recgym.envs.agent4rec.board import Board
 from recgym.envs.core import Batch, as_numbers
 from recgym.utils.cache import fingerprint
 from recgym.utils.per_user import PerUser
-from recgym.utils.vectors import inner_products
+from recgym.utils.vectors import inner_products, standardised
 
 SIGNALS = (*HISTORY_SIGNALS, "like the watched", "like the skipped", "looks like the shown")
 _SHORTLIST = 80  # items beyond those that a whole visit shows

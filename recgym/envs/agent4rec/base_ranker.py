@@ -13,6 +13,7 @@ from recgym.llm import EMBEDDER, title_vectors
 from recgym.models import ContentMatch, MultVAE, RatingModel, SASRec
 from recgym.models.weights import part, prefixed, weights_of
 from recgym.utils.cache import Arrays, cached, fingerprint
+from recgym.utils.vectors import standardised
 
 HISTORY_SIGNALS = ("popularity", "predicted rating", "second opinion", "like the history", "genre match", "era match")
 _VERSION = 1  # of the signals
@@ -102,11 +103,6 @@ class BaseRanker:
 
     def __deepcopy__(self, memo: dict) -> "BaseRanker":
         return self  # Gymnasium copies an environment's arguments
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean(axis=-1, keepdims=True)
-    return centred / (np.sqrt(np.vecdot(centred, centred) / values.shape[-1])[..., None] + 1e-6)
 
 
 def _lookalikes(catalog: Catalog) -> Arrays:

@@ -8,9 +8,9 @@ from cachetools import LRUCache
 from gymnasium import spaces
 
 from recgym.data import Catalog, History, Interactions
+from recgym.data.cases import EMPTY
 from recgym.envs.core import Batch
 
-EMPTY = -1
 _REMEMBERED_PROFILES = 100_000
 
 

@@ -1,56 +1,30 @@
-"""Self-attentive sequential recommendation (Kang & McAuley, 2018)."""
+"""Training and scoring of the models that read a history in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
-from torch import nn
 from torch.nn import functional
 
 from recgym.data import History, Interactions
+from recgym.models.encoders import Convolutional, Encoder, Recurrent, Transformer
 from recgym.models.training import NeuralScorer, batches
 
 _PADDING = -1
 _POOLED_POSITIONS = 2**24  # positions x items held at once
 
 
-class _Transformer(nn.Module):
-    """One causal block with one head. Positions are numbered apart for reading forwards and backwards."""
-
-    def __init__(self, item_counts: np.ndarray, dimension: int, window: int, dropout: float) -> None:
-        super().__init__()
-        self.items = nn.Parameter(0.05 * torch.randn(len(item_counts), dimension))
-        self.bias = nn.Parameter(torch.tensor(np.log1p(item_counts), dtype=torch.float32))
-        self.positions = nn.Parameter(0.05 * torch.randn(2, window, dimension))
-        self.attention = nn.Sequential(nn.LayerNorm(dimension), nn.Linear(dimension, 3 * dimension))
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(dimension), nn.Linear(dimension, dimension), nn.ReLU(), nn.Linear(dimension, dimension)
-        )
-        self.first_norm, self.last_norm = nn.LayerNorm(dimension), nn.LayerNorm(dimension)
-        self.dropout = dropout
-
-    def forward(self, windows: torch.Tensor, backwards: torch.Tensor) -> torch.Tensor:
-        """A state for each position of right-padded windows."""
-        positions = self.positions.index_select(0, backwards.long())[:, : windows.shape[1]]
-        states = self._drop(self.first_norm(functional.embedding(windows.clamp(min=0), self.items) + positions))
-        query, key, value = self.attention(states)[:, None].chunk(3, dim=-1)
-        states = states + functional.scaled_dot_product_attention(query, key, value, is_causal=True)[:, 0]
-        return self._drop(self.last_norm(states + self.feed_forward(states)))
-
-    def _drop(self, states: torch.Tensor) -> torch.Tensor:
-        """Dropout with one mask per window: drawing one per position is slow on a CPU."""
-        return states * functional.dropout(torch.ones_like(states[:, :1]), self.dropout, self.training)
-
-
 @dataclass
-class SASRec(NeuralScorer):
+class SequenceScorer(NeuralScorer):
     """Predicts the next item of a history, read in either direction.
 
     An item missing from a randomly split history may belong anywhere in it, so its score is its probability pooled
     over all positions. After a split in time, the probability after the last position counts as well.
     """
 
+    encoder: ClassVar[Callable[[np.ndarray, int, int, float], Encoder]]
     epochs: int = 30
     learning_rate: float = 0.005
     window: int = 48
@@ -58,15 +32,20 @@ class SASRec(NeuralScorer):
     negatives: int = 512  # per batch; a catalogue up to twice this size gets the full softmax
     batch: int = 96
 
+    @classmethod
+    def for_cases(cls, seed: int = 0) -> Self:
+        """Set up for the short histories of next-item cases. A sparse log's checks are too noisy to stop early on."""
+        return cls(window=16, dropout=0.3, patience=10, seed=seed)
+
     @property
     def item_vectors(self) -> np.ndarray:
         """Items x dimension, at unit length."""
-        return functional.normalize(self._transformer.items).numpy()
+        return functional.normalize(self._encoder.items).numpy()
 
     @torch.no_grad()
     def predict(self, history: History) -> tuple[torch.Tensor, torch.Tensor]:
         """Every item's log-probability: pooled over all positions, and after the last."""
-        net = self._transformer
+        net = self._encoder
         if not len(history.items):
             return net.bias.log_softmax(dim=0), net.bias.log_softmax(dim=0)
         last = history.items[-self.window :]
@@ -79,9 +58,9 @@ class SASRec(NeuralScorer):
         following = functional.linear(states[-1], net.items, net.bias).log_softmax(dim=0)
         return (pooled / pooled.sum()).clamp(min=1e-20).log(), following
 
-    def _build(self, rows: Interactions) -> _Transformer:
-        self._transformer = _Transformer(rows.item_counts, self.dimension, self.window, self.dropout)
-        return self._transformer
+    def _build(self, rows: Interactions) -> Encoder:
+        self._encoder = self.encoder(rows.item_counts, self.dimension, self.window, self.dropout)
+        return self._encoder
 
     def _scores(self, histories: Sequence[History]) -> torch.Tensor:
         pooled, following = (torch.stack(parts) for parts in zip(*map(self.predict, histories), strict=True))
@@ -96,7 +75,7 @@ class SASRec(NeuralScorer):
         proposal /= proposal.sum()
         for batch in batches(len(windows), self.batch, rng):
             real = np.flatnonzero(targets[batch] != _PADDING)
-            states = self._transformer(self._tensor(windows[batch]), self._tensor(backwards[batch]))
+            states = self._encoder(self._tensor(windows[batch]), self._tensor(backwards[batch]))
             states = states.flatten(0, 1).index_select(0, self._tensor(real))
             yield self._softmax_loss(states, targets[batch].ravel()[real], proposal, rng)
 
@@ -120,7 +99,7 @@ class SASRec(NeuralScorer):
         self, states: torch.Tensor, targets: np.ndarray, proposal: np.ndarray, rng: np.random.Generator
     ) -> torch.Tensor:
         """Cross-entropy over all items, or over a sample of them with each logit corrected for its odds."""
-        net = self._transformer
+        net = self._encoder
         if len(proposal) <= 2 * self.negatives:
             return functional.cross_entropy(functional.linear(states, net.items, net.bias), self._tensor(targets))
         items = np.concatenate([targets, rng.choice(len(proposal), self.negatives, p=proposal)])
@@ -131,3 +110,24 @@ class SASRec(NeuralScorer):
         logits = functional.linear(states, others, others_bias)
         log_total = logits[:, 0] - logits.log_softmax(dim=1)[:, 0]  # logsumexp, through a fused kernel
         return functional.softplus(log_total - (states * wanted).sum(dim=1) - wanted_bias).mean()
+
+
+@dataclass
+class SASRec(SequenceScorer):
+    """Self-attention (Kang & McAuley, 2018)."""
+
+    encoder = Transformer
+
+
+@dataclass
+class GRU4Rec(SequenceScorer):
+    """A gated recurrent network (Hidasi et al., 2016)."""
+
+    encoder = Recurrent
+
+
+@dataclass
+class Caser(SequenceScorer):
+    """Convolutions over the last few items (Tang & Wang, 2018), without its user vectors."""
+
+    encoder = Convolutional

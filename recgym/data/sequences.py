@@ -1,0 +1,87 @@
+"""The reader of the sequence format in which LLaRA and AFL released their splits, as tab-separated text."""
+
+import html
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from recgym.data.dataset import Dataset
+from recgym.data.delimited import read_table, read_text
+from recgym.utils.checks import InputError
+
+NAMES = "id2name.txt"
+_SIMULATION_USERS = "ab_test.jsonl"
+_FILES = {"training": "train", "calibration": "val", "evaluation": "test"}
+
+
+def read_sequences(folder: Path) -> Dataset:
+    """Users are called `train-0`, `val-0`, `test-0` and so on, and keep the group that their file gives them."""
+    titles = _titles(folder / NAMES)
+    users: dict[str, tuple[str, list[int]]] = {}
+    for group, stem in _FILES.items():
+        paths = list(folder.glob(f"{stem}*.tsv"))
+        if len(paths) != 1:
+            raise InputError(f"{folder} must hold one file {stem}*.tsv beside {NAMES}; it has {len(paths)}")
+        users |= {f"{stem}-{n}": (group, items) for n, items in enumerate(_histories(paths[0], titles, group))}
+    if (path := folder / _SIMULATION_USERS).is_file():
+        users |= {f"simulation-{n}": ("simulation", items) for n, items in enumerate(_simulation_users(path, titles))}
+
+    log = pd.DataFrame([(user, item) for user, (_, items) in users.items() for item in items], columns=["user", "item"])
+    dataset = Dataset.from_frames(log, pd.DataFrame(titles.items(), columns=["item", "title"]))
+    return replace(dataset, groups=np.array([users[user][0] for user in dataset.user_ids]))
+
+
+def _titles(path: Path) -> dict[int, str]:
+    titles: dict[int, str] = {}
+    for line, text in _lines(path):
+        item, separator, title = text.partition("::")
+        if not separator or not item.strip().isdecimal() or int(item) in titles:
+            raise InputError(f"{path}, line {line}: expected id::name with a new whole number as id, found {text!r}")
+        titles[int(item)] = html.unescape(title)
+    if not titles:
+        raise InputError(f"{path} is empty; expected lines of id::name")
+    return titles
+
+
+def _histories(path: Path, titles: dict[int, str], group: str) -> list[list[int]]:
+    """A row is a window of items, padded with one past the last id, and the item after it.
+
+    Training rows that slide along one history are joined again.
+    """
+    histories: list[list[int]] = []
+    padding = max(titles) + 1
+    table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"])
+    for line, window, _, following in table.fillna("").itertuples():
+        given = [word for word in window.split() if word != str(padding)]
+        *before, item = _items(path, line, [*given, f"{following:.15g}"], titles)
+        if group == "training" and before and histories and histories[-1][-len(before) :] == before:
+            histories[-1].append(item)
+        else:
+            histories.append([*before, item])
+    return histories
+
+
+def _simulation_users(path: Path, titles: dict[int, str]) -> Iterator[list[int]]:
+    """Each history ends in the sample that the authors asked about."""
+    for line, text in _lines(path):
+        try:
+            user = json.loads(text)
+            words = [str(item) for item in user["full_list"] + user["artist_list"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path}, line {line}: expected JSON with the lists full_list and artist_list") from error
+        yield _items(path, line, words, titles)
+
+
+def _items(path: Path, line: int, words: list[str], titles: dict[int, str]) -> list[int]:
+    for word in words:
+        if not word.isdecimal() or int(word) not in titles:
+            raise InputError(f"{path}, line {line}: expected ids from {NAMES}, found {word!r}")
+    return list(map(int, words))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    return ((line, text) for line, text in enumerate(read_text(path).split("\n"), 1) if text.strip())
