@@ -21,10 +21,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from transformers import AutoModelForCausalLM
 
 import recgym
-from recgym.envs.agent4rec import Agent4RecCore
-from recgym.experiments.simulation import run_visits
+from recgym.experiments.agent4rec.simulation import PageSimulation
 from recgym.llm import load_embedder, load_llm
-from recgym.policies import RANKERS
+from recgym.policies import load_policies
 
 PROMPT_TOKENS, REPLY_TOKENS = 1250, 390  # the size of Agent4Rec's own page and exit prompts and their replies
 
@@ -68,9 +67,9 @@ def main() -> None:
     options = parser.parse_args()
     llm, env = load_llm(options.llm), gym.make(ENV, llm=options.llm)
     dataset = env.unwrapped.dataset
-    core = Agent4RecCore(options.users, data=dataset, llm=llm, action="slate")
+    simulation = PageSimulation(ENV, {"data": dataset, "llm": llm}, 0, options.users)
     sb3_env = recgym.make_sb3_env(ENV, 16, data=dataset, llm=llm)
-    rankers = {name: RANKERS[name]().fit(dataset.public) for name in ("sasrec", "random")}
+    simulation.fit(rankers := load_policies(["sasrec", "random"]))
     single_visits(env, dataset.users("training")[:1])  # loads the embedder and warms up
     newcomers = iter(dataset.users("evaluation")[::-1])
 
@@ -78,7 +77,8 @@ def main() -> None:
         return np.fromiter(newcomers, int, count)
 
     def batched(name: str) -> int:
-        return sum(len(visit.infos) for visit in run_visits(core, rankers[name], new(options.users), 0, {}))
+        visits = simulation.run(rankers[name], new(options.users), [0] * options.users, {})
+        return sum(len(visit.infos) for visit in visits)
 
     ways: dict[str, Callable[[], int]] = {
         f"`evaluate`, sasrec, {options.users} visits at once": lambda: batched("sasrec"),

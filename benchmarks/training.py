@@ -9,10 +9,9 @@ from common import ENV, arguments, interval, print_table
 
 import recgym
 from recgym.data import Interactions
-from recgym.envs.agent4rec import Agent4RecCore
 from recgym.envs.agent4rec.actions import SIGNALS
-from recgym.experiments.simulation import run_visits
-from recgym.policies.online import OnlineSASRec
+from recgym.experiments.agent4rec.simulation import PageSimulation
+from recgym.policies.agent4rec.online import OnlineSASRec
 
 SEEDS = (0, 1, 2)
 
@@ -53,12 +52,12 @@ class RepeatedSlate:
 
 def best_constant_action(llm: str) -> ConstantAction:
     """By the cross-entropy method, on the distilled user and the training users."""
-    core = Agent4RecCore(1000, data="ml-1m", llm=llm, user_model="distilled", reward="expected_watched")
+    simulation = PageSimulation(ENV, {"llm": llm, "user_model": "distilled", "reward": "expected_watched"}, 0, 1000)
     rng, mean, spread = np.random.default_rng(0), np.zeros(len(SIGNALS)), np.full(len(SIGNALS), 0.3)
     for seed in range(10):
-        users = rng.choice(core.users, len(core.lanes), replace=False)
+        users = rng.choice(simulation.core.users, 1000, replace=False)
         tried = rng.normal(mean, spread, (24, len(SIGNALS))).clip(-1, 1)
-        visits = [run_visits(core, ConstantAction(weights), users, seed, {}) for weights in tried]
+        visits = [simulation.run(ConstantAction(weights), users, [seed] * len(users), {}) for weights in tried]
         best = tried[np.argsort([sum(sum(visit.rewards) for visit in run) for run in visits])[-6:]]
         mean, spread = best.mean(axis=0), best.std(axis=0) + 0.03
     print("Best constant action:", dict(zip(SIGNALS, mean.round(2).tolist(), strict=True)), "\n")

@@ -10,20 +10,23 @@ if TYPE_CHECKING:
     from recgym.data import Dataset
     from recgym.envs.agent4rec.wrappers import Sponsored
     from recgym.envs.sb3 import make_sb3_env
-    from recgym.experiments.auditing import audit
+    from recgym.experiments.audit import audit
     from recgym.experiments.evaluation import evaluate
     from recgym.experiments.output.report import report
     from recgym.experiments.output.runs import load_run
     from recgym.experiments.rerun import run
-    from recgym.experiments.studies import study
+    from recgym.experiments.study import study
     from recgym.experiments.training import train
-    from recgym.policies.trained import load_policy
+    from recgym.policies.afl import FeedbackAgent, RecAgent
+    from recgym.policies.loading import load_policy
     from recgym.utils.checks import InputError
 
 __all__ = [
     "Dataset",
     "Dynamics",
+    "FeedbackAgent",
     "InputError",
+    "RecAgent",
     "Sponsored",
     "audit",
     "evaluate",
@@ -40,16 +43,18 @@ __all__ = [
 _HOMES = {
     "Dataset": "data",
     "Dynamics": "agents.agent4rec",
+    "FeedbackAgent": "policies.afl",
     "InputError": "utils.checks",
+    "RecAgent": "policies.afl",
     "Sponsored": "envs.agent4rec.wrappers",
-    "audit": "experiments.auditing",
+    "audit": "experiments.audit",
     "evaluate": "experiments.evaluation",
-    "load_policy": "policies.trained",
+    "load_policy": "policies.loading",
     "load_run": "experiments.output.runs",
     "make_sb3_env": "envs.sb3",
     "report": "experiments.output.report",
     "run": "experiments.rerun",
-    "study": "experiments.studies",
+    "study": "experiments.study",
     "train": "experiments.training",
 }
 
@@ -58,14 +63,16 @@ ENVIRONMENTS = {
     "Agent4Rec-ML100K-v0": {"data": "ml-100k"},
     "Agent4Rec-Demo-v0": {"data": "demo"},
     "Agent4Rec-v0": {},
+    "AFL-LastFM-v0": {"data": "lastfm"},
+    "AFL-ML1M-v0": {"data": "ml-1m"},
+    "AFL-ML100K-v0": {"data": "ml-100k"},
+    "AFL-Demo-v0": {"data": "demo"},
+    "AFL-v0": {},
 }
 for _id, _kwargs in ENVIRONMENTS.items():
-    gymnasium.register(
-        _id,
-        entry_point="recgym.envs.agent4rec:Agent4RecEnv",
-        vector_entry_point="recgym.envs.agent4rec:Agent4RecVectorEnv",
-        kwargs=_kwargs,
-    )
+    _family = _id.partition("-")[0]
+    _classes = f"recgym.envs.{_family.lower()}:{_family}"
+    gymnasium.register(_id, f"{_classes}Env", vector_entry_point=f"{_classes}VectorEnv", kwargs=_kwargs)
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=Fals
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
 Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
-Data = Annotated[str | None, typer.Option(help="A MovieLens folder, for Agent4Rec-v0.")]
+Data = Annotated[str | None, typer.Option(help="A data set's folder, for Agent4Rec-v0 and AFL-v0.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
@@ -35,12 +35,14 @@ def evaluate(
         typer.Option(
             "--policy",
             "-p",
-            help="random, pop, toprated, content, itemknn, mf, lightgcn, multvae, sasrec, sasrec-online, "
+            help="random, pop, toprated, content, itemknn, mf, lightgcn, multvae, sasrec, gru4rec, caser; "
+            "sasrec-online in Agent4Rec; rec-agent and afl in AFL, with another base as afl+caser; "
             "a trained policy's folder, or your own as module:name. Repeatable.",
-            show_default="random, pop, mf, sasrec",
+            show_default="a few of these",
         ),
     ] = None,
     users: Annotated[int | None, typer.Option(help="Users who visit each policy.", show_default="50")] = None,
+    draws: Annotated[int, typer.Option(help="Visits per user; in AFL, each with other candidates.")] = 1,
     seed: Seed = 0,
     likes: Annotated[list[str] | None, typer.Option(help="A taste that every user is given. Repeatable.")] = None,
     dislikes: Annotated[list[str] | None, typer.Option(help="The same for a distaste.")] = None,
@@ -52,7 +54,7 @@ def evaluate(
 ) -> None:
     """Compare recommenders on the same simulated users."""
     options = {name: phrases for name, phrases in (("likes", likes), ("dislikes", dislikes)) if phrases}
-    visits = {"policies": policy or None, "users": users, "seed": seed, "options": options}
+    visits = {"policies": policy or None, "users": users, "draws": draws, "seed": seed, "options": options}
     _run("evaluate", env_id, settings, as_json, out=out, llm=llm, data=data, **visits)
 
 
@@ -60,9 +62,9 @@ def evaluate(
 def train(
     env_id: EnvId,
     out: Annotated[Path, typer.Option(help="The policy's folder. A stopped run in it is resumed.")],
-    algo: Annotated[str, typer.Option(help="ppo, a2c, sac, td3 or dqn.")] = "ppo",
-    steps: Annotated[int | None, typer.Option(help="Pages to train for.", show_default="by algorithm")] = None,
-    llm_steps: Annotated[int, typer.Option(help="Pages to finish with on the LLM user.")] = 0,
+    algo: Annotated[str, typer.Option(help="ppo, a2c or dqn; sac or td3 in Agent4Rec; maskable-ppo in AFL.")] = "ppo",
+    steps: Annotated[int | None, typer.Option(help="Steps to train for.", show_default="by algorithm")] = None,
+    llm_steps: Annotated[int, typer.Option(help="Steps to finish with on the LLM user.")] = 0,
     users: Annotated[int | None, typer.Option(help="Users in the final evaluation.", show_default="50")] = None,
     seed: Annotated[int, typer.Option(help="Of the network and the training visits.")] = 0,
     llm: Llm = None,
@@ -79,7 +81,7 @@ def train(
 def audit(
     env_id: EnvId,
     full: Annotated[bool, typer.Option("--full", help="Add the slow checks.")] = False,
-    users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="300")] = None,
+    users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="300; 120 in AFL")] = None,
     seed: Seed = 0,
     out: Out = None,
     llm: Llm = None,
@@ -93,7 +95,9 @@ def audit(
 
 @app.command()
 def study(
-    name: Annotated[str, typer.Argument(help="paper, augmentation, filter-bubble, causal, ads or fairness.")],
+    name: Annotated[
+        str, typer.Argument(help="paper; for Agent4Rec also augmentation, filter-bubble, causal, ads or fairness.")
+    ],
     env_id: EnvId,
     policy: Annotated[
         list[str] | None, typer.Option("--policy", "-p", help="As for evaluate.", show_default="by study")
@@ -106,7 +110,7 @@ def study(
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run one of Agent4Rec's studies. --set also takes the study's own arguments."""
+    """Run one of an environment's studies. --set also takes the study's own arguments."""
     visits = {"policies": policy or None, "users": users, "seed": seed}
     _run("study", env_id, settings, as_json, name=name, out=out, llm=llm, data=data, **visits)
 

@@ -14,9 +14,10 @@ import recgym
 from recgym.agents.agent4rec.readouts import Offer
 from recgym.data.dataset import TEST
 from recgym.data.demo import demo_frames
-from recgym.experiments.auditing.alignment import scores
-from recgym.experiments.auditing.checks import CHECKS, Check
-from recgym.experiments.auditing.questions import Sample, draw_samples
+from recgym.experiments.agent4rec.auditing import CHECKS
+from recgym.experiments.agent4rec.auditing.alignment import scores
+from recgym.experiments.agent4rec.auditing.questions import Sample, draw_samples
+from recgym.experiments.checks import Check
 from recgym.utils import chance
 from recgym.utils.checks import InputError
 from recgym.utils.estimates import Estimate, difference_of, mean_of, ratio_of

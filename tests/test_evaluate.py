@@ -9,7 +9,7 @@ from scipy import stats
 
 import recgym
 from recgym.data import load_dataset
-from recgym.experiments.metrics import genre_distance, gini
+from recgym.experiments.agent4rec.metrics import genre_distance, gini
 from recgym.utils.checks import InputError
 from recgym.utils.estimates import mean_of
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import Scripted
 
 import recgym
-from recgym.experiments.studies.causal import edges
+from recgym.experiments.agent4rec.studies.causal import edges
 from recgym.models import RandomScores
 from recgym.utils.checks import InputError
 

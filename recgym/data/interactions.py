@@ -36,6 +36,11 @@ class Interactions:
     catalog: Catalog
     chronological: bool = False  # whether the rows kept from this view come later, rather than in between
 
+    @classmethod
+    def empty(cls, catalog: Catalog, chronological: bool) -> "Interactions":
+        nothing = np.empty(0, np.int64)
+        return cls(nothing, nothing, np.empty(0), None, 0, catalog, chronological)
+
     def __len__(self) -> int:
         return len(self.users)
 

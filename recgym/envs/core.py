@@ -3,8 +3,8 @@
 import inspect
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import faiss
 import gymnasium
@@ -14,12 +14,13 @@ from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from recgym.data import Dataset
-from recgym.utils.checks import InputError, one_of, whole_number
+from recgym.utils.checks import InputError, one_of, text, whole_number
 
 Batch = dict[str, np.ndarray]  # the first axis runs over episodes
 Info = dict[str, Any]  # one episode's
 MAX_SEED = 2**63 - 1
 MAX_LANES = 65_536
+MAX_WORDS_CHARACTERS = 2000
 
 
 def _use_one_thread() -> None:
@@ -57,6 +58,10 @@ class Core(ABC):
     dataset: Dataset
     observation_space: spaces.Dict
     action_space: spaces.Space
+    user_model: Any
+    base: Any  # the public models that observations and actions rest on, which a trained policy takes along
+    family: ClassVar[str]
+    listens: ClassVar[bool] = False  # whether words may go with an action
 
     def __init__(self, lanes: int) -> None:
         self.lanes = np.arange(whole_number("the number of environments", lanes, 1, MAX_LANES))
@@ -67,6 +72,10 @@ class Core(ABC):
     @classmethod
     def argument_names(cls) -> list[str]:
         return list(inspect.signature(cls).parameters)[1:]
+
+    @classmethod
+    def default_of(cls, name: str) -> Any:
+        return inspect.signature(cls).parameters[name].default
 
     @classmethod
     def check_names(cls, settings: Mapping[str, Any]) -> None:
@@ -88,13 +97,22 @@ class Core(ABC):
         self._seeds[lanes], self._episodes[lanes], self._running[lanes] = seed, episode, True
         return info
 
-    def step(self, lanes: np.ndarray, actions: Any) -> Steps:
-        """Act in each lane. A refused action changes nothing."""
+    def step(self, lanes: np.ndarray, actions: Any, words: Sequence[str] | None = None) -> Steps:
+        """Act in each lane, and say its words, if any. A refused action changes nothing."""
         if not self._running[lanes].all():
             raise gymnasium.error.ResetNeeded("the episode has ended or not begun; call reset() before step()")
-        steps = self._advance(lanes, actions)
+        if words is not None and not self.listens:
+            raise InputError("this environment's user reads no words; give the action alone")
+        if words is not None and np.array(words, object).shape != lanes.shape:
+            raise InputError(f"words must be a list with one text for each of {len(lanes)} episode(s)")
+        steps = self._advance(lanes, actions, [""] * len(lanes) if words is None else list(map(_checked_words, words)))
         self._running[lanes] = ~steps.terminated
         return steps
+
+    @property
+    @abstractmethod
+    def shape(self) -> dict[str, int]:
+        """The arguments that set the size of the spaces."""
 
     @abstractmethod
     def observe(self, lanes: np.ndarray) -> Batch: ...
@@ -109,7 +127,7 @@ class Core(ABC):
     ) -> Batch: ...
 
     @abstractmethod
-    def _advance(self, lanes: np.ndarray, actions: Any) -> Steps: ...
+    def _advance(self, lanes: np.ndarray, actions: Any, words: Sequence[str]) -> Steps: ...
 
 
 def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -119,6 +137,28 @@ def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str
     env_class: Any = load_env_creator(str(spec.entry_point))
     env_class.core_class.check_names(settings)
     return env_class.core_class, spec.kwargs | dict(settings)
+
+
+def built_in_user(user_model: object, protocol: type, readers: Collection[str], grounding: bool) -> str | None:
+    """Which built-in user model is asked for: one of the `readers`, or `"distilled"`. None for an object."""
+    if isinstance(user_model, type):
+        raise InputError(f"user_model must be an object, not a class; pass {user_model.__name__}()")
+    if isinstance(user_model, protocol):
+        return None
+    name = one_of("user_model", user_model, [*readers, "distilled"])
+    if name == "distilled" and not grounding:
+        raise InputError('the distilled user rests on the reward model; grounding=False needs user_model="llm"')
+    return name
+
+
+def apart(given: Any) -> tuple[Any, Any]:
+    """An action and its words, or a batch of each, from the action alone or from the pair `(action, words)`."""
+    pair = isinstance(given, tuple) and len(given) == 2
+    return given if pair and any(isinstance(word, str) for word in np.array(given[1], object).flat) else (given, None)
+
+
+def _checked_words(words: object) -> str:
+    return "" if isinstance(words, str) and not words.strip() else text("a rationale", words, MAX_WORDS_CHARACTERS)
 
 
 def as_numbers(actions: Any, shape: tuple[int, ...], low: float, high: float, whole: bool, what: str) -> np.ndarray:

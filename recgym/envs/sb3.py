@@ -57,7 +57,12 @@ class SB3Env(VecEnv):
         setattr(self.core, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        return self._each(getattr(self.core, method_name)(*args, **kwargs), indices)
+        result = getattr(self.core, method_name)(*args, **kwargs)
+        return (
+            list(result[list(self._get_indices(indices))])
+            if method_name == "action_masks"
+            else self._each(result, indices)
+        )
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return self._each(False, indices)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import gymnasium
 
-from recgym.envs.core import Batch, Core, Info, rows
+from recgym.envs.core import Batch, Core, Info, apart, rows
 
 CoreType = TypeVar("CoreType", bound=Core)
 
@@ -28,7 +28,8 @@ class SingleEnv(gymnasium.Env, Generic[CoreType]):
         return self._observe(), info
 
     def step(self, action: Any) -> tuple[Batch, float, bool, bool, Info]:
-        steps = self.core.step(self.core.lanes, [action])
+        action, words = apart(action)
+        steps = self.core.step(self.core.lanes, [action], None if words is None else [words])
         (info,) = steps.infos()
         self._infos.append(dict(info))
         return self._observe(), float(steps.rewards[0]), bool(steps.terminated[0]), False, info

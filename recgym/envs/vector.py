@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from recgym.envs.core import Batch, Core, Info, rows
+from recgym.envs.core import Batch, Core, Info, apart, rows
 from recgym.utils.checks import InputError
 
 
@@ -47,11 +47,14 @@ class NativeVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[Batch, np.ndarray, np.ndarray, np.ndarray, Info]:
         core, info = self.core, {}
         rewards, terminated = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
+        actions, words = apart(actions)
         if np.shape(actions)[:1] != (self.num_envs,):
             raise InputError(f"give an action for each of the {self.num_envs} environments; got {np.shape(actions)}")
+        if words is not None and np.shape(words) != (self.num_envs,):
+            raise InputError(f"words must be a list with one text for each of the {self.num_envs} environments")
         restarting, lanes = core.lanes[self._waiting], core.lanes[~self._waiting]
         if len(lanes):
-            steps = core.step(lanes, np.asarray(actions)[lanes])
+            steps = core.step(lanes, np.asarray(actions)[lanes], None if words is None else [words[i] for i in lanes])
             rewards[lanes], terminated[lanes] = steps.rewards, steps.terminated
             closing = self._spread(steps.closing, lanes, steps.terminated)
             if self._mode is AutoresetMode.SAME_STEP and terminated.any():

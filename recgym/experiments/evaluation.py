@@ -9,23 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from recgym.experiments.metrics import EXPOSURE_METRICS, means, offline_accuracy
+from recgym.experiments.families import family_of
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Section, rows_to_json
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import Simulation, plain
-from recgym.models import Ranker
+from recgym.experiments.simulation import checked_draws, plain
+from recgym.experiments.visits import Visits, means
 from recgym.policies import load_policies
 from recgym.policies.registry import PolicySpecs
 from recgym.utils.cache import fingerprint
-from recgym.utils.checks import one_of, phrases
+from recgym.utils.checks import one_of
 from recgym.utils.estimates import Estimate, statistic_of
 
-DEFAULT_POLICIES = ("random", "pop", "mf", "sasrec")
 DEFAULT_USERS = 50
 _USERS_FOR_STARS = 20  # with fewer, the intervals of these skewed counts are too rough to test by
-_PLOTTED = ("return", "watch_rate", "exit_page", "satisfaction")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -34,7 +32,7 @@ class Evaluation(Result):
 
     per_user: dict[str, pd.DataFrame]  # per policy: a row per user id, a column per metric
     unchecked: tuple[str, ...]  # policies that may have learned from other than the public rows
-    fingerprint: str  # of the data, split, models, prompts, dynamics, pages, reward, adverts and options
+    fingerprint: str  # of the data, split, models, prompts, dynamics, shape, reward, adverts and options
 
     @cached_property
     def policies(self) -> dict[str, dict[str, Estimate]]:
@@ -43,7 +41,7 @@ class Evaluation(Result):
 
     @property
     def best(self) -> str:
-        return max(self.per_user, key=lambda name: self.per_user[name]["return"].mean())
+        return max(self.per_user, key=lambda name: self.per_user[name][self._kind.headline].mean())
 
     @property
     def users(self) -> int:
@@ -56,7 +54,7 @@ class Evaluation(Result):
     @property
     def complaints(self) -> dict[str, dict[str, float]]:
         """Per policy, the share of visits in which each cause cost the most satisfaction, commonest first."""
-        return {name: visits.complaints.to_dict() for name, visits in self.visits.items()}
+        return {name: visits.complaints for name, visits in self.visits.items()}
 
     def difference(self, policy: str, baseline: str) -> dict[str, Estimate]:
         """One policy less another, paired by user."""
@@ -67,8 +65,11 @@ class Evaluation(Result):
         return f"Recommenders compared on {self.env_id}"
 
     def sections(self) -> list[Section]:
-        note = f"{self.users:,} users, with 95% intervals; {self.steps:,} pages in {self.seconds:.1f} s."
-        means = Section("Means", {n: dict(r) for n, r in self.policies.items()}, note, chart="points", plotted=_PLOTTED)
+        visits = len(self.visits[self.best].episodes)
+        note = f"{self.users:,} users" + (f" in {visits:,} episodes" if visits > self.users else "")
+        note += f", with 95% intervals; {self.steps:,} {self._kind.steps_are} in {self.seconds:.1f} s."
+        table = {name: dict[str, Any](row) for name, row in self.policies.items()}
+        means = Section("Means", table, note, chart="points", plotted=self._kind.plotted)
         if not self._differences:
             return [means]
         enough = self.users >= _USERS_FOR_STARS
@@ -88,6 +89,10 @@ class Evaluation(Result):
             "fingerprint": self.fingerprint,
         }
 
+    @property
+    def _kind(self) -> type[Visits]:
+        return type(next(iter(self.visits.values())))
+
     @cached_property
     def _differences(self) -> dict[str, dict[str, Estimate]]:
         return {name: self.difference(name, self.best) for name in self.per_user if name != self.best}
@@ -97,12 +102,12 @@ class Evaluation(Result):
         if baseline is not None:
             values = (values - self.per_user[baseline])[[name for name in values if name in self.per_user[baseline]]]
         estimates = means(values)
-        for metric, measure in EXPOSURE_METRICS.items():
+        for metric, measure in self.visits[policy].statistics.items():
+            less = (lambda _: 0.0) if baseline is None else self.visits[baseline].statistics[metric]
 
-            def statistic(users: np.ndarray, measure: Any = measure) -> float:
+            def statistic(users: np.ndarray, measure: Any = measure, less: Any = less) -> float:
                 times = np.bincount(users, minlength=len(values))
-                less = 0.0 if baseline is None else measure(times @ self.visits[baseline].exposure)
-                return measure(times @ self.visits[policy].exposure) - less
+                return measure(times) - less(times)
 
             estimates[metric] = statistic_of(statistic, len(values))
         return estimates
@@ -111,9 +116,10 @@ class Evaluation(Result):
 @stored()
 def evaluate(
     env_id: str,
-    policies: PolicySpecs = DEFAULT_POLICIES,
+    policies: PolicySpecs | None = None,
     *,
     users: int | None = None,
+    draws: int = 1,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
@@ -125,31 +131,30 @@ def evaluate(
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         policies: Built-in names, trained policies' folders, `module:name` paths, or objects; a dict gives them names.
+            By default a few built-in ones.
         users: How many users visit each policy: 50 by default. Fewer users are always a subset of more.
+        draws: Visits per user, each with other luck; in AFL, with other candidates.
         seed: The users' luck.
-        options: `likes` and `dislikes` for every user.
+        options: In Agent4Rec, `likes` and `dislikes` for every user.
         batch_size: Visits simulated side by side. It changes the speed only.
         out: A new or empty folder to store the run in.
         settings: The environment's arguments, as for `gym.make`.
     """
-    named, simulation = load_policies(policies), Simulation(env_id, settings, seed, batch_size)
-    chosen, options = simulation.users(users, DEFAULT_USERS), dict(options or {})
-    for name, value in options.items():
-        phrases(one_of("an option", name, ("likes", "dislikes")), value)
+    family = family_of(env_id)
+    named = load_policies(family.compared if policies is None else policies, family.policies)
+    simulation = family.simulation(env_id, settings, seed, batch_size)
+    chosen, options, draws = simulation.users(users, DEFAULT_USERS), simulation.options(options), checked_draws(draws)
     simulation.fit(named)
 
     started = time.perf_counter()
-    visits = simulation.visit(named, chosen, options)
+    visits = simulation.visit(named, chosen, options, draws)
     seconds = time.perf_counter() - started
 
-    per_user = {name: visits[name].metrics.copy() for name in named}
-    for name, policy in named.items():
-        if isinstance(policy, Ranker):
-            per_user[name]["recall"], per_user[name]["ndcg"] = offline_accuracy(policy, simulation.dataset, chosen)
+    per_user = {name: visits[name].per_user.assign(**simulation.offline_metrics(named[name], chosen)) for name in named}
     about = simulation.about()
     about["settings"] |= plain(options)
     scoring = [about["settings"].get(name) for name in ("reward", "adverts", "likes", "dislikes")]
-    shape = simulation.core.board.shown.shape[1:]
+    shape = tuple(simulation.core.shape.values())
     return Evaluation(
         **about,
         seconds=seconds,

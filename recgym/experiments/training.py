@@ -9,19 +9,20 @@ from typing import Any
 import pandas as pd
 from stable_baselines3.common.vec_env import VecMonitor
 
-from recgym.agents.agent4rec import DistilledUser
 from recgym.data import load_dataset
 from recgym.envs.core import core_recipe
 from recgym.envs.sb3 import SB3Env
 from recgym.experiments.evaluation import Evaluation, evaluate
+from recgym.experiments.families import family_of
 from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new_model
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import STEPS, Rows, Section
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import evaluation_users, plain
+from recgym.experiments.simulation import plain
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS
+from recgym.policies.loading import TRAINED
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.cache import describe
 from recgym.utils.checks import InputError, one_of, whole_number
@@ -74,31 +75,33 @@ def train(
 
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
-        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`.
+        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`; for AFL `"ppo"`, `"maskable-ppo"`, `"a2c"` or `"dqn"`.
         out: The folder for the policy, the stored run, checkpoints and TensorBoard logs.
-        steps: Pages to train for, rounded up to whole rollouts. The default depends on the algorithm.
-        llm_steps: Pages to finish with on the LLM user, after those on the distilled one.
+        steps: Steps to train for, rounded up to whole rollouts. The default depends on the algorithm.
+        llm_steps: Steps to finish with on the LLM user, after those on the distilled one.
         seed: Of the network and of the training visits.
         eval_users: How many users the final evaluation has: 50 by default.
         settings: The environment's arguments, as for `gym.make`, but `user_model` is `"distilled"` by default.
     """
-    algorithm, folder = ALGORITHMS[one_of("algo", algo, ALGORITHMS)], Path(out).expanduser()
+    family, folder = family_of(env_id), Path(out).expanduser()
+    fitting = {name: [a for a in known.actions if a in family.actions] for name, known in ALGORITHMS.items()}
+    algorithm = ALGORITHMS[one_of("algo", algo, [name for name, actions in fitting.items() if actions])]
     core_class, settings = core_recipe(env_id, {"user_model": "distilled"} | settings)
-    action = one_of(f"the action for {algo}", settings.pop("action", algorithm.actions[0]), algorithm.actions)
-    distilled = settings["user_model"] == "distilled" or isinstance(settings["user_model"], DistilledUser)
+    action = one_of(f"the action for {algo}", settings.pop("action", fitting[algo][0]), fitting[algo])
+    acting = {"action": action} if len(family.actions) > 1 else {}
+    distilled = settings["user_model"] == "distilled" or hasattr(settings["user_model"], "teacher")
     steps = (algorithm.steps if distilled else _LLM_STEPS) if steps is None else steps
     stages = {"distilled" if distilled else "LLM": whole_number("steps", steps, 0, _MAX_STEPS)}
     if llm_steps := whole_number("llm_steps", llm_steps, 0, _MAX_STEPS if distilled else 0):
         stages["LLM"] = llm_steps
     seed = whole_number("seed", seed, 0, 2**32 - 1)
     settings["data"] = load_dataset(settings.get("data"))
-    evaluation_users(settings["data"], eval_users, None)
+    family.simulation(env_id, settings, seed).users(eval_users, None)
     pool = one_of("users", settings.pop("users", "training"), ["training", "calibration"])
-    reward = settings.pop("reward", "watched")
-    # The chance of watching has the same mean as watching, and far less noise to learn through.
-    taught = "expected_watched" if reward == "watched" and distilled else reward
+    reward = settings.pop("reward", core_class.default_of("reward"))
+    taught = family.smoother_rewards.get(reward, reward) if distilled and isinstance(reward, str) else reward
 
-    core = core_class(1, **settings, action=action, reward=reward)
+    core = core_class(1, **settings, **acting, reward=reward)
     user = core.user_model
     teacher = user.teacher if distilled else user
     recipe = {
@@ -109,7 +112,7 @@ def train(
         "users": pool,
         **plain({name: settings.get(name) for name in ("adverts", "remember")}),
         "base": core.base.fitted_on,
-        "pages": [core.board.pages, core.board.page_size],
+        "shape": core.shape,
         "seed": seed,
         "user": next(iter(stages)),
         "simulator": getattr(teacher, "fingerprint", None),
@@ -123,7 +126,7 @@ def train(
     for stage, count in stages.items():
         on_llm, earlier = stage == "LLM", models.get("distilled")
         changes = {"user_model": teacher if on_llm else user, "base": core.base, "reward": taught, "users": pool}
-        env = SB3Env(core_class(_LLM_ENVS if on_llm else _DISTILLED_ENVS, action=action, **settings | changes))
+        env = SB3Env(core_class(_LLM_ENVS if on_llm else _DISTILLED_ENVS, **settings | acting | changes))
         rate = algorithm.learning_rate * (_FINISH_RATE if earlier else 1)
         model = new_model(algorithm, VecMonitor(env), on_llm, rate, seed)
         if earlier:
@@ -134,13 +137,12 @@ def train(
 
     training = recipe | {"steps": {stage: model.num_timesteps for stage, model in models.items()}}
     training |= {"distilled_gap": user.gap.to_json()} if distilled else {}
-    policy = TrainedPolicy(
+    policy = TRAINED[core.family](
         algorithm=algo,
         network=algorithm.network,
         weights=weights_of(model.policy),
         action=action,
-        pages=core.board.pages,
-        page_size=core.board.page_size,
+        shape=core.shape,
         base=core.base,
         item_ids=core.dataset.item_ids.tolist(),
         training=training,

@@ -1,6 +1,6 @@
 """Training and scoring of the models that read a history in order."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -24,7 +24,7 @@ class SequenceScorer(NeuralScorer):
     over all positions. After a split in time, the probability after the last position counts as well.
     """
 
-    encoder: ClassVar[Callable[[np.ndarray, int, int, float], Encoder]]
+    encoder: ClassVar[type[Transformer | Recurrent | Convolutional]]
     epochs: int = 30
     learning_rate: float = 0.005
     window: int = 48

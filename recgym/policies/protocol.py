@@ -1,9 +1,7 @@
 """The two kinds of recommender. Either may have a `fit(public)`, which is called once before it is used."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
-
-import numpy as np
+from typing import Any, Protocol, runtime_checkable
 
 from recgym.envs.core import Batch
 from recgym.models import Ranker
@@ -11,10 +9,10 @@ from recgym.models import Ranker
 
 @runtime_checkable
 class InteractivePolicy(Protocol):
-    action: str  # the environment's `action` setting that it acts in
+    """In Agent4Rec it has an attribute `action`, the setting that it acts in. In AFL it may have its own `rounds`."""
 
-    def act(self, observations: Batch, words: Sequence[str]) -> np.ndarray:
-        """An action per episode. `words` is what each user last said to the recommender, if anything."""
+    def act(self, observations: Batch, words: Sequence[str]) -> Any:
+        """An action per episode, or `(actions, words)`. `words` is what each user last said, if anything."""
 
 
 Policy = Ranker | InteractivePolicy

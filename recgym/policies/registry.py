@@ -8,7 +8,9 @@ from typing import Any
 
 from recgym.models import (
     MF,
+    Caser,
     ContentBased,
+    GRU4Rec,
     ItemKNN,
     LightGCN,
     MultVAE,
@@ -18,7 +20,8 @@ from recgym.models import (
     SASRec,
     TopRated,
 )
-from recgym.policies.online import OnlineSASRec
+from recgym.policies.afl import FeedbackAgent, RecAgent
+from recgym.policies.agent4rec.online import OnlineSASRec
 from recgym.policies.protocol import InteractivePolicy, Policy
 from recgym.utils.checks import InputError, one_of
 
@@ -33,12 +36,19 @@ RANKERS: dict[str, Callable[[], Ranker]] = {
     "multvae": MultVAE,
     "sasrec": SASRec,
 }
-BUILT_IN: dict[str, Callable[[], Policy]] = {**RANKERS, "sasrec-online": OnlineSASRec}
+BuiltIn = Mapping[str, Callable[..., Policy]]
+AGENT4REC_POLICIES: BuiltIn = {**RANKERS, "gru4rec": GRU4Rec, "caser": Caser, "sasrec-online": OnlineSASRec}
+_AGENTS: BuiltIn = {"rec-agent": RecAgent, "afl": FeedbackAgent}  # `afl+caser` gives one another base
+AFL_POLICIES: BuiltIn = {
+    **RANKERS,
+    **{kind.__name__.lower(): kind.for_cases for kind in (SASRec, GRU4Rec, Caser)},
+    **_AGENTS,
+}
 PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy]
 PolicySpecs = PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]
 
 
-def load_policies(specs: PolicySpecs) -> dict[str, Policy]:
+def load_policies(specs: PolicySpecs, built_in: BuiltIn = AGENT4REC_POLICIES) -> dict[str, Policy]:
     """Named policies from built-in names, folders, `module:name` paths, classes or objects, or a mapping to those."""
     if not isinstance(specs, Mapping):
         listed: list[Any] = list(specs) if isinstance(specs, list | tuple) else [specs]
@@ -48,7 +58,7 @@ def load_policies(specs: PolicySpecs) -> dict[str, Policy]:
         specs = dict(zip(names, listed, strict=True))
     if not specs:
         raise InputError("give at least one policy")
-    return {name: _load(name, spec) for name, spec in specs.items()}
+    return {name: _load(name, spec, built_in) for name, spec in specs.items()}
 
 
 def _is_path(spec: str) -> bool:
@@ -59,9 +69,12 @@ def _name(thing: object) -> str:
     return getattr(thing, "__name__", type(thing).__name__)
 
 
-def _load(name: str, spec: object) -> Policy:
-    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in BUILT_IN and _is_path(spec)):
-        from recgym.policies.trained import load_policy  # Stable-Baselines3 is slow to import
+def _load(name: str, spec: object, built_in: BuiltIn) -> Policy:
+    agent, plus, base = spec.partition("+") if isinstance(spec, str) else ("", "", "")
+    if plus and agent in built_in.keys() & _AGENTS.keys():
+        return built_in[agent](None if base == "none" else _load(name, base, built_in))
+    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in built_in and _is_path(spec)):
+        from recgym.policies.loading import load_policy  # Stable-Baselines3 is slow to import
 
         return load_policy(spec)
     if isinstance(spec, str) and ":" in spec:
@@ -70,15 +83,12 @@ def _load(name: str, spec: object) -> Policy:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"could not load the policy {spec!r}: {error}") from error
     elif isinstance(spec, str):
-        spec = BUILT_IN[one_of("a policy that is no folder or module:name", spec, BUILT_IN)]
+        spec = built_in[one_of("a policy that is no folder or module:name", spec, built_in)]
     if isinstance(spec, type) or (callable(spec) and not isinstance(spec, Ranker | InteractivePolicy)):
         try:
             spec = spec()
         except TypeError as error:
             raise InputError(f"the policy {name} could not be made without arguments: {error}") from error
     if not isinstance(spec, Ranker | InteractivePolicy):
-        raise InputError(
-            f"the policy {name} needs a method score(histories, candidates), "
-            "or a method act(observations, words) and an attribute action"
-        )
+        raise InputError(f"the policy {name} needs a method score(histories, candidates) or act(observations, words)")
     return spec

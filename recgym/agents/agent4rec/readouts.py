@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from recgym.agents.agent4rec import wording
+from recgym.agents.deliberation import deliberate
 from recgym.agents.persona import Persona
 from recgym.data import Catalog
 from recgym.llm import Chat, LanguageModel, Query
@@ -69,10 +70,7 @@ class Reasoning:
 
     def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading:
         chats = [chat for offer in offers for chat in self.prompts(catalog, offer)]
-        reasons = llm.generate(chats, self.reason_tokens)
-        verdicts = [query for pair in zip(chats, reasons, strict=True) for query in wording.verdict(*pair)]
-        yes, no = llm.score(verdicts).reshape(-1, 2).T
-        return Reading(yes - no, [reason.strip() for reason in reasons])
+        return Reading(*deliberate(llm, chats, self.reason_tokens))
 
 
 READOUTS: dict[str, Readout] = {"llm": Likelihood(), "reasoning": Reasoning()}

@@ -10,7 +10,6 @@ from recgym.agents.persona import Persona
 from recgym.data import Catalog
 from recgym.llm import Chat, Query
 
-YES, NO = " Yes", " No"
 NEUTRAL_REVIEW = "it was okay."
 NOT_SHOWN = "I was not shown that film in this visit."
 ANY_ITEMS = "movies"
@@ -105,10 +104,6 @@ def deliberation(who: Persona, catalog: Catalog, item: int, memories: Sequence[s
         "Say in one sentence how it suits your taste. Then answer Yes or No: would you watch it?"
     )
     return Chat(message, "Reason:")
-
-
-def verdict(deliberation: Chat, reason: str) -> list[Query]:
-    return [Query(deliberation, f"{reason}\nAnswer:", answer) for answer in (YES, NO)]
 
 
 def phrase_given_item(phrase: str, catalog: Catalog, item: int) -> list[Query]:

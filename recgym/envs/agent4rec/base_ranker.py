@@ -43,6 +43,10 @@ class BaseRanker:
         _, arrays = self.export()
         return fingerprint(_VERSION, HISTORY_SIGNALS, self.fitted_on, *(arrays[name] for name in sorted(arrays)))
 
+    @property
+    def catalog(self) -> Catalog:
+        return self.facts.catalog
+
     @cached_property
     def vectors(self) -> np.ndarray:
         return self.sasrec.item_vectors
@@ -87,8 +91,7 @@ class BaseRanker:
 
     @classmethod
     def restore(cls, catalog: Catalog, settings: dict[str, Any], arrays: Arrays) -> "BaseRanker":
-        items, nothing = part(arrays, "items"), np.empty(0, np.int64)
-        outline = Interactions(nothing, nothing, np.empty(0), None, 0, catalog, settings["chronological"])
+        items, outline = part(arrays, "items"), Interactions.empty(catalog, settings["chronological"])
         ratings = RatingModel(**settings["ratings"])
         ratings.mean, ratings.items = settings["mean_rating"], items["rating_vectors"]
         return cls(

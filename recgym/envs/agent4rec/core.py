@@ -18,9 +18,10 @@ from recgym.envs.agent4rec.actions import ACTIONS, RANKED_ACTIONS, Slate
 from recgym.envs.agent4rec.adverts import Adverts, Campaign
 from recgym.envs.agent4rec.base_ranker import BaseRanker
 from recgym.envs.agent4rec.board import Board, PublicFacts
-from recgym.envs.agent4rec.rewards import Reward, checked_reward, reward_terms, rewards
+from recgym.envs.agent4rec.rewards import TERMS, reward_terms
 from recgym.envs.agent4rec.transcript import transcript
-from recgym.envs.core import Batch, Core, Info, Steps
+from recgym.envs.core import Batch, Core, Info, Steps, built_in_user
+from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils import chance
 from recgym.utils.checks import InputError, flag, one_of, phrases, whole_number
@@ -30,6 +31,8 @@ _REMEMBERED_USERS = 10_000  # per lane
 
 class Agent4RecCore(Core):
     """The arguments are those of `gym.make`; docs/agent4rec.md describes them."""
+
+    family = "Agent4Rec"
 
     def __init__(
         self,
@@ -58,7 +61,7 @@ class Agent4RecCore(Core):
         # Arguments are checked before anything slow starts.
         one_of("action", action, ACTIONS)
         one_of("reward_model", reward_model, REWARD_MODELS)
-        self._reward, self._remember = checked_reward(reward), flag("remember", remember)
+        self._reward, self._remember = checked_reward(reward, TERMS), flag("remember", remember)
         dynamics, grounding = _dynamics(dynamics), flag("grounding", grounding)
         self.dataset = load_dataset(data)
         if split is not None or shares is not None:
@@ -68,19 +71,13 @@ class Agent4RecCore(Core):
         pages = whole_number("pages", pages, 1, 100)
         page_size = whole_number("page_size", page_size, 1, min(100, len(self.dataset.item_ids)))
 
-        if isinstance(user_model, type):
-            raise InputError(f"user_model must be an object, not a class; pass {user_model.__name__}()")
-        if not isinstance(user_model, UserModel):
-            distilled = one_of("user_model", user_model, [*READOUTS, "distilled"]) == "distilled"
-            if distilled and remember:
+        self.user_model: Any = user_model
+        if kind := built_in_user(user_model, UserModel, READOUTS, grounding):
+            if kind == "distilled" and remember:
                 raise InputError('the distilled user has no memory across visits; remember needs user_model="llm"')
-            if distilled and not grounding:
-                raise InputError('the distilled user rests on the reward model; grounding=False needs user_model="llm"')
-            readout = READOUTS["llm" if distilled else user_model]
-            llm = load_llm(llm, device, dtype)
+            readout, llm = READOUTS["llm" if kind == "distilled" else kind], load_llm(llm, device, dtype)
             teacher = LLMUser(Grounding(self.dataset, reward_model), llm, readout, dynamics, grounding)
-            user_model = distil(teacher, pages, page_size) if distilled else teacher
-        self.user_model: UserModel = user_model
+            self.user_model = distil(teacher, pages, page_size) if kind == "distilled" else teacher
 
         public = self.dataset.public
         self.base = None if action == "slate" else base or BaseRanker.fit(public)
@@ -89,6 +86,10 @@ class Agent4RecCore(Core):
         self.observation_space, self.action_space = self._actions.observation_space, self._actions.space
         self.visits: list[Any] = [None] * lanes
         self._pasts: dict[int, LRUCache[int | None, _Past]] = defaultdict(lambda: LRUCache(_REMEMBERED_USERS))
+
+    @property
+    def shape(self) -> dict[str, int]:
+        return {"pages": self.board.pages, "page_size": self.board.page_size}
 
     def observe(self, lanes: np.ndarray) -> Batch:
         return self._actions.observe(lanes)
@@ -128,7 +129,7 @@ class Agent4RecCore(Core):
             self._pasts[lane].clear()
         return self._pasts[lane].setdefault(arrival.user, _Past())
 
-    def _advance(self, lanes: np.ndarray, actions: Any) -> Steps:
+    def _advance(self, lanes: np.ndarray, actions: Any, words: Sequence[str]) -> Steps:
         board = self.board
         page = board.turned[lanes] + 1
         info = {"page": page, "items": self._actions.pages(lanes, actions)}

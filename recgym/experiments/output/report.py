@@ -47,6 +47,8 @@ def report(folder: Folder) -> Path:
 
 
 def _complaints(policies: dict[str, pd.DataFrame]) -> list[Section]:
+    if any("complaint" not in table for table in policies.values()):
+        return []
     causes = pd.concat(table["complaint"] for table in policies.values()).value_counts().index.drop("", errors="ignore")
     rows: Rows = {
         name: {cause: mean_of((table["complaint"] == cause).to_numpy()) for cause in causes}

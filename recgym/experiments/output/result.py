@@ -2,6 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ class Result(ABC):
     simulator: dict[str, Any]  # the data, language model and user model that answered
     seconds: float
     notes: list[str] = field(default_factory=list)
-    visits: dict[str, Visits] = field(default_factory=dict)  # by policy or condition
+    visits: Mapping[str, Visits] = field(default_factory=dict)  # by policy or condition
 
     @property
     @abstractmethod

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import wraps
 from importlib.metadata import version
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -19,7 +20,6 @@ from filelock import FileLock, Timeout
 from recgym.agents.agent4rec import Dynamics
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import EPISODES, FORMAT, MANIFEST, REPORT, RESULTS, STEPS
-from recgym.experiments.visits import Visits
 from recgym.utils.checks import InputError
 from recgym.utils.files import write_whole
 from recgym.utils.progress import say
@@ -93,7 +93,7 @@ def _write(folder: Path, experiment: dict[str, Any], result: Result) -> None:
     }
     (folder / REPORT).unlink(missing_ok=True)  # of an earlier stage of a resumed run
     write_results(folder, result)
-    for name, table in ((STEPS, Visits.step_table), (EPISODES, Visits.episode_table)):
+    for name, table in ((STEPS, methodcaller("step_table")), (EPISODES, methodcaller("episode_table"))):
         joined = pd.concat({policy: table(visits) for policy, visits in result.visits.items()}, names=["policy"])
         write_whole(folder / name, joined.reset_index("policy").to_parquet(index=False))
     write_whole(folder / _FIGURE, image(result.figure(), "png"))

@@ -1,0 +1,5 @@
+"""Agent4Rec's audit."""
+
+from recgym.experiments.agent4rec.auditing.examination import CHECKS, examine
+
+__all__ = ["CHECKS", "examine"]

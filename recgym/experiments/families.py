@@ -1,0 +1,55 @@
+"""What `evaluate`, `train`, `audit` and `study` need to know of each family of environments."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from recgym.envs.core import core_recipe
+from recgym.experiments.afl import auditing as afl_auditing
+from recgym.experiments.afl.paper import paper as afl_paper
+from recgym.experiments.afl.simulation import LoopSimulation
+from recgym.experiments.agent4rec import auditing, studies
+from recgym.experiments.agent4rec.simulation import PageSimulation
+from recgym.experiments.checks import Check, Examination
+from recgym.experiments.outcome import Design
+from recgym.experiments.simulation import Simulation
+from recgym.policies.registry import AFL_POLICIES, AGENT4REC_POLICIES, BuiltIn
+
+
+class Family(NamedTuple):
+    simulation: type[Simulation]
+    policies: BuiltIn
+    compared: tuple[str, ...]  # by default
+    actions: tuple[str, ...]  # that policies can be trained to take
+    smoother_rewards: Mapping[str, str]  # with the same mean and less noise, for learning on the distilled user
+    examine: Callable[[Any, int | None, bool], Examination]  # from a simulation, a number of users, and `full`
+    checks: Mapping[str, Check]
+    studies: Mapping[str, Design]
+
+
+_FAMILIES = (
+    Family(
+        PageSimulation,
+        AGENT4REC_POLICIES,
+        ("random", "pop", "mf", "sasrec"),
+        ("steer", "query", "choice"),
+        {"watched": "expected_watched"},
+        auditing.examine,
+        auditing.CHECKS,
+        studies.STUDIES,
+    ),
+    Family(
+        LoopSimulation,
+        AFL_POLICIES,
+        ("random", "pop", "sasrec", "rec-agent", "afl"),
+        ("candidate",),
+        {},
+        afl_auditing.examine,
+        afl_auditing.CHECKS,
+        {"paper": Design(afl_paper, "llm")},
+    ),
+)
+
+
+def family_of(env_id: str) -> Family:
+    name = core_recipe(env_id, {})[0].family
+    return next(family for family in _FAMILIES if family.simulation.family == name)

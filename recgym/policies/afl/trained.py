@@ -1,0 +1,51 @@
+"""A policy trained on AFL, as a chooser among candidates."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from recgym.data.cases import EMPTY, LONGEST
+from recgym.envs.afl.base import BaseRecommender
+from recgym.envs.afl.board import Board, Wishes
+from recgym.policies.trained import TrainedPolicy
+from recgym.utils.checks import InputError
+
+_LANE = np.array([0])
+
+
+class ProposalPolicy(TrainedPolicy):
+    family, base_class = "AFL", BaseRecommender
+
+    def recommend(self, history: Iterable[Any], candidates: Iterable[Any], rejected: Iterable[Any] = ()) -> Any:
+        """The next proposal for anyone. All items are the data's own ids.
+
+        Args:
+            history: The items that they have had, oldest first.
+            candidates: As many distinct items as it was trained on: 20 by default.
+            rejected: The candidates that they have turned down.
+        """
+        had, offered, refused = (
+            self._indexed(*given)[0]
+            for given in (("history", history), ("candidates", candidates), ("rejected", rejected))
+        )
+        if not len(had) or len(offered) != self.shape["candidates"]:
+            found = f"got {len(had)} and {len(offered)}"
+            raise InputError(f"give some history and {self.shape['candidates']} distinct candidates; {found}")
+        if len(refused) >= self.shape["rounds"] or not np.isin(refused, offered).all():
+            raise InputError(f"rejected must be fewer than {self.shape['rounds']} of the candidates")
+        board, latest = self._board, had[-LONGEST:]
+        board.start(_LANE, np.pad(latest, (0, LONGEST - len(latest)), constant_values=EMPTY)[None], offered[None])
+        for item in refused:
+            board.record(_LANE, np.flatnonzero(offered == item), np.array([False]), np.array([""]), Wishes.none(1))
+        return self.item_ids[offered[self.act(board.observe(_LANE))[0]]]
+
+    @property
+    def _spaces(self) -> tuple[spaces.Dict, spaces.Space]:
+        return self._board.observation_space, spaces.Discrete(self.shape["candidates"])
+
+    @cached_property
+    def _board(self) -> Board:
+        return Board(self.base, 1, self.shape["rounds"], self.shape["candidates"])

@@ -1,0 +1,1 @@
+"""Policies for Agent4Rec alone."""
