@@ -2,7 +2,7 @@
 
 from recgym.models.base import Ranker, Scorer, top_items
 from recgym.models.content import ContentBased, ContentMatch
-from recgym.models.counting import ItemKNN, Popularity, RandomScores, TopRated
+from recgym.models.counting import ItemKNN, Nearby, Popularity, RandomScores, TopRated
 from recgym.models.factors import MF, LightGCN
 from recgym.models.multvae import MultVAE
 from recgym.models.ratings import RatingModel
@@ -19,6 +19,7 @@ __all__ = [
     "LightGCN",
     "LowRank",
     "MultVAE",
+    "Nearby",
     "Popularity",
     "RandomScores",
     "Ranker",

@@ -5,7 +5,7 @@ import numpy as np
 from recgym.agents.afl.wishes import LIKENESS_RANK, Aspects
 from recgym.data import Dataset, History
 from recgym.data.cases import SHORTEST, Cases, Distractors, as_histories
-from recgym.models import ContentBased, ItemKNN, LowRank, SASRec
+from recgym.models import ContentBased, ItemKNN, LowRank, Nearby, SASRec
 from recgym.models.choice import fit_choice
 from recgym.models.remembered import Remembered
 from recgym.utils.cache import Arrays, cached, fingerprint
@@ -31,11 +31,11 @@ class Grounding:
         self._calibration_rows = usable[known.users]
         cases, candidates = self._examples(_CASES_PER_USER)
         self.reward_model = SASRec.for_cases(seed=1).fit(public)
-        self._neighbours = ItemKNN(_NEIGHBOURS).fit(public)
+        self._neighbours, self._nearby = ItemKNN(_NEIGHBOURS).fit(public), Nearby().fit(public)
         self._linear_model = LowRank(rank=LIKENESS_RANK).fit(public)
         self._content = ContentBased().fit(public)
         self.aspects = Aspects.of(public)
-        parts = (self.reward_model.fingerprint, self._neighbours, self._linear_model)
+        parts = (self.reward_model.fingerprint, self._neighbours, self._nearby, self._linear_model)
         self.fingerprint = fingerprint(_VERSION, *parts, cases.histories, candidates, neighbours)
         fitted = cached("next-item", self.fingerprint, lambda: self._calibrate(cases, candidates))
         weights = np.column_stack([fitted["all" if neighbours else "reward"], fitted["reward"]])
@@ -54,6 +54,7 @@ class Grounding:
             np.log1p(self.aspects.counts),
             np.arcsinh(20 * share * self._linear_model.score_all([history])[0]),
             np.log(0.05 + share * self._neighbours.score_all([history])[0]),
+            np.log(0.002 + self._nearby.score_all([history])[0]),
             self._content.score_all([history])[0],
         ]
         return np.column_stack(columns)
