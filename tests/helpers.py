@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -63,6 +64,21 @@ class Scripted:
         fits = np.broadcast_to(self.fits(users, pages.items), pages.items.shape).astype(float)
         ratings = (fits >= 0.5) * self.stars(users, pages.items)
         return Reactions(ratings, np.zeros(len(visits), bool), {"align_probability": fits})
+
+
+def assert_same(ours, theirs):
+    if isinstance(ours, dict):
+        assert ours.keys() == theirs.keys()
+        # Gymnasium spreads a dict over lanes where we keep it whole.
+        for name in ours.keys() - {"reasons", "_reasons"}:
+            assert_same(ours[name], theirs[name])
+    elif isinstance(ours, str | None):
+        assert ours == theirs
+    elif isinstance(ours, tuple | list) or getattr(ours, "dtype", None) == np.dtype(object):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same(*pair)
+    else:
+        assert ours == pytest.approx(theirs, abs=1e-4)
 
 
 def first_users(dataset, count):

@@ -16,6 +16,6 @@ BLOCKS = {
 @pytest.mark.parametrize("name", BLOCKS)
 def test_the_code_runs(name, tiny_llm, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("recgym.envs.agent4rec.core.load_llm", lambda *arguments: tiny_llm)
-    exec(BLOCKS[name].replace("ML1M", "Demo").replace("learn(2048)", "learn(0)"), scope := {})
+    monkeypatch.setattr("recgym.llm.loading._local_model", lambda *arguments: tiny_llm)
+    exec(BLOCKS[name].replace("ML1M", "Demo").replace("LastFM", "Demo").replace("learn(2048)", "learn(0)"), scope := {})
     assert scope.keys() & {"env", "recgym"}

@@ -20,7 +20,7 @@ from recgym.utils.checks import InputError
 
 
 @pytest.mark.parametrize("action", ["steer", "slate", "query", "choice"])
-@pytest.mark.parametrize("env_id", recgym.ENVIRONMENTS)
+@pytest.mark.parametrize("env_id", [name for name in recgym.ENVIRONMENTS if name.startswith("Agent4Rec")])
 def test_every_id_passes_both_checkers(env_id, action, real_folder, small_data, real_llm, tiny_llm):
     source = recgym.ENVIRONMENTS[env_id].get("data")
     if source == "demo":

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from recgym.data import Dataset, History
-from recgym.models import Popularity, RatingModel, SASRec, top_items
+from recgym.models import Caser, GRU4Rec, Nearby, Popularity, RatingModel, SASRec, top_items
 from recgym.models.metrics import recall_and_ndcg
 from recgym.policies import RANKERS
 
@@ -45,11 +45,18 @@ def test_training_is_cached_and_leaves_the_random_state_alone(small_data, monkey
     assert np.array_equal(SASRec(epochs=2).fit(small_data.public).item_vectors, first.item_vectors)
 
 
-def test_sasrec_predicts_the_next_item_after_a_split_in_time():
+@pytest.mark.parametrize("kind", [SASRec, GRU4Rec, Caser])
+def test_sequence_models_predict_the_next_item_after_a_split_in_time(kind):
     rows = [(user, (user + step) % 40, step) for user in range(120) for step in range(10)]
     dataset = Dataset.from_frames(pd.DataFrame(rows, columns=["user", "item", "time"])).split("time", (0.9, 0, 0.1))
-    ranking = top_items(SASRec().fit(dataset.public), dataset.public, np.arange(120), 1)
+    ranking = top_items(kind().fit(dataset.public), dataset.public, np.arange(120), 1)
     assert np.mean(ranking[:, 0] == dataset.test.items) > 0.9
+
+
+def test_nearby_by_hand():
+    rows = Dataset.from_frames(pd.DataFrame({"user": [0, 0, 0, 1], "item": [0, 1, 2, 3]})).rows
+    scores = Nearby(closeness=0.5).fit(rows).score_all([History(np.array([0]), np.array([np.nan]))])
+    assert scores[0] == pytest.approx([0, 0.5 / 4, 0.25 / 4, 0])
 
 
 def test_recall_and_ndcg_by_hand():

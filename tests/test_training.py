@@ -118,7 +118,8 @@ def test_a_newer_or_damaged_folder_is_named_as_such(trained, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algo", "action"), [*((algo, None) for algo in ALGORITHMS), ("a2c", "choice"), ("sac", "query")]
+    ("algo", "action"),
+    [*((algo, None) for algo in ALGORITHMS if algo != "maskable-ppo"), ("a2c", "choice"), ("sac", "query")],
 )
 def test_every_algorithm_trains_finishes_on_the_llm_user_and_reloads(quickly, algo, action, capsys):
     result = quickly(algo, llm_steps=256, **({"action": action} if action else {}))

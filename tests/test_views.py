@@ -7,28 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from helpers import SMALL_LLM
+from helpers import SMALL_LLM, assert_same
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import recgym
 from recgym.utils.checks import InputError
 
 LANES = 3
-
-
-def assert_same(ours, theirs):
-    if isinstance(ours, dict):
-        assert ours.keys() == theirs.keys()
-        # Gymnasium spreads a dict over lanes where we keep it whole.
-        for name in ours.keys() - {"reasons", "_reasons"}:
-            assert_same(ours[name], theirs[name])
-    elif isinstance(ours, str | None):
-        assert ours == theirs
-    elif isinstance(ours, tuple | list) or getattr(ours, "dtype", None) == np.dtype(object):
-        for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair)
-    else:
-        assert ours == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.fixture(

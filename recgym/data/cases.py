@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recgym.data.interactions import History, Interactions
+from recgym.data.interactions import EMPTY, History, Interactions
 from recgym.utils import chance
 
-EMPTY = -1  # in place of an item
+CANDIDATES = 20
 LONGEST, SHORTEST = 10, 3  # of a case's history, as in AFL
 
 
@@ -66,7 +66,7 @@ class Distractors:
                 return np.take_along_axis(items, np.argsort(~fresh, axis=1, kind="stable")[:, :count], axis=1)
             tries *= 4
 
-    def around(self, cases: Cases, count: int) -> np.ndarray:
-        """Candidates to calibrate on: each target, then up to `count` - 1 distractors."""
-        count = min(count - 1, int(self.available[cases.users].min()))
+    def around(self, cases: Cases) -> np.ndarray:
+        """Candidates to calibrate on: each target, then distractors."""
+        count = min(CANDIDATES - 1, int(self.available[cases.users].min()))
         return np.column_stack([cases.targets, self.draw(cases.users, count, "calibration", cases.targets)])

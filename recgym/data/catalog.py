@@ -26,7 +26,7 @@ class Catalog:
     noun: str = "item"  # what one is called in prompts
 
     @classmethod
-    def from_frame(cls, items: pd.DataFrame, noun: str) -> "Catalog":
+    def from_frame(cls, items: pd.DataFrame) -> "Catalog":
         """Read `item`, and where present `title`, `year` and `genres` (sequences, or text joined by `|`)."""
         items = items.reindex(columns=["item", "title", "year", "genres"]).reset_index(drop=True)
         titles = items["title"].astype(object).fillna("").map(label)
@@ -41,7 +41,6 @@ class Catalog:
             items["year"].to_numpy(np.float64, na_value=np.nan),
             list(names),
             genres,
-            noun,
         )
 
     def __len__(self) -> int:

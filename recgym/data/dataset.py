@@ -39,7 +39,7 @@ class Dataset:
     views: np.ndarray  # PUBLIC, PRIVATE, TEST or UNFITTED for each row
     shares: tuple[float, ...]
     demographics: pd.DataFrame  # a row per user, a column per attribute
-    first_times: np.ndarray  # per user; NaN in a log without times, whose histories are in the order of its rows
+    times: np.ndarray  # per row; NaN in a log without times, whose histories are in the order of its rows
     groups: np.ndarray | None = None  # each user's group, where the data or the split settles it
 
     @classmethod
@@ -48,8 +48,6 @@ class Dataset:
         interactions: pd.DataFrame,
         items: pd.DataFrame | None = None,
         users: pd.DataFrame | None = None,
-        *,
-        noun: str = "item",
     ) -> "Dataset":
         """Build a data set with the default split. Column names may be in any letter case.
 
@@ -58,7 +56,6 @@ class Dataset:
                 datetimes) and `review`. Of several rows for one user and item, the latest counts.
             items: `item`; optionally `title`, `year` and `genres`.
             users: `user`; optionally `gender`, `age` and `occupation`.
-            noun: What an item is called in AFL's prompts, such as `"book"`.
         """
         log = checked_interactions(interactions)
         items = checked_items(items, log["item"])
@@ -74,16 +71,16 @@ class Dataset:
             ratings=log["rating"].to_numpy(np.float32)[order],
             reviews=log["review"].to_numpy(object)[order] if "review" in log else None,
             n_users=len(user_ids),
-            catalog=Catalog.from_frame(items, text("noun", noun, 30)),
+            catalog=Catalog.from_frame(items),
         )
         views = _assign_views(rows, "random", DEFAULT_SHARES)
         demographics = checked_users(users, user_ids)
-        begun = log["time"].groupby(user_index).min().to_numpy()
-        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, begun)
+        times = log["time"].to_numpy()[order]
+        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, times)
 
     @property
     def timed(self) -> bool:
-        return not np.isnan(self.first_times).all()
+        return not np.isnan(self.times).all()
 
     def split(self, how: str = "random", shares: Sequence[float] = DEFAULT_SHARES) -> "Dataset":
         """The same log with other views: `"random"` or in order of `"time"`, in (public, private, test) shares."""
@@ -100,14 +97,28 @@ class Dataset:
         """
         groups = self.groups
         if groups is None or shares is not None:
+            if not self.timed:
+                raise InputError(
+                    "this data set comes with its own split, so leave out shares"
+                    if groups is not None
+                    else "next items need a time or timestamp column; if the rows are in order, number them in one"
+                )
             shares = _checked(SEQUENCE_SHARES if shares is None else shares, "training, calibration, evaluation")
-            order = np.lexsort((chance.uniform("user groups", np.arange(self.rows.n_users)), self.first_times))
-            places = np.searchsorted(np.round(np.cumsum(shares[:2]) * len(order)), order.argsort(), "right")
+            lots = chance.uniform("user groups", np.arange(self.rows.n_users))
+            ranks = np.lexsort((lots, self.times[self.rows.starts[:-1]])).argsort()
+            places = np.searchsorted(np.round(np.cumsum(shares[:2]) * len(ranks)), ranks, "right")
             groups = np.array(["training", "calibration", "evaluation"])[places]
-        rows = replace(self.rows, chronological=True)
+        # Rows with equal times lie in a file in an order that differs little between users, and models would learn it.
+        ties = chance.uniform("equal times", self.rows.users, self.rows.items) * ~np.isnan(self.times)
+        rows = replace(self.rows.select(np.lexsort((ties, self.times, self.rows.users))), chronological=True)
         last = rows.places() == rows.user_counts[rows.users] - 1
         views = np.select([last, (groups == "training")[rows.users]], [TEST, PUBLIC], UNFITTED).astype(np.int8)
         return replace(self, rows=rows, views=views, groups=groups)
+
+    def called(self, noun: str) -> "Dataset":
+        """The same data set, with another word for an item."""
+        catalog = replace(self.catalog, noun=text("noun", noun, 30))
+        return replace(self, rows=replace(self.rows, catalog=catalog))
 
     def select(self, keep: np.ndarray) -> "Dataset":
         """The rows where `keep` is true, in the views that they are in, and only the users who have any."""
@@ -119,7 +130,7 @@ class Dataset:
             rows=replace(rows, users=renumbered, n_users=len(users)),
             views=self.views[keep],
             demographics=self.demographics.iloc[users],
-            first_times=self.first_times[users],
+            times=self.times[keep],
             groups=None if self.groups is None else self.groups[users],
         )
 

@@ -10,6 +10,7 @@ from recgym.data.catalog import Catalog
 from recgym.utils import chance
 from recgym.utils.cache import fingerprint
 
+EMPTY = -1  # in place of an item
 MIDDLE_RATING = 3.0
 LIKED_FROM = 4  # stars
 _PRIOR_RATINGS = 5  # an item's mean rating starts from this many ratings at the overall mean
@@ -49,7 +50,7 @@ class Interactions:
         return len(self.catalog)
 
     def select(self, keep: np.ndarray) -> "Interactions":
-        """A copy that holds the rows where `keep` is true."""
+        """A copy that holds the rows where `keep` is true, or that it lists."""
         reviews = None if self.reviews is None else self.reviews[keep]
         return replace(
             self, users=self.users[keep], items=self.items[keep], ratings=self.ratings[keep], reviews=reviews

@@ -31,4 +31,4 @@ def read_lastfm(folder: Path) -> Dataset:
     # Most dates give only the month, and the file's order within one is by id, which a model could learn.
     log["time"] = log["time"] + chance.uniform("order within a day", log["user"], log["item"])
     artists = artists[artists["id"].isin(log["item"])].rename(columns={"id": "item", "name": "title"})
-    return Dataset.from_frames(log, artists, noun="artist")
+    return Dataset.from_frames(log, artists).called("artist")

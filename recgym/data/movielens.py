@@ -59,7 +59,7 @@ def parse_title(listed: str) -> tuple[str, float]:
 def _dataset(ratings: pd.DataFrame, films: pd.DataFrame, users: pd.DataFrame) -> Dataset:
     films["title"], films["year"] = zip(*map(parse_title, films["title"].fillna("")), strict=True)
     users["gender"] = users["gender"].str.upper().map(_GENDERS)
-    return Dataset.from_frames(ratings, films, users, noun="film")
+    return Dataset.from_frames(ratings, films, users).called("film")
 
 
 def _read(path: Path, separator: str, columns: list[str]) -> pd.DataFrame:

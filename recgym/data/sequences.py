@@ -55,8 +55,10 @@ def _histories(path: Path, titles: dict[int, str], group: str) -> list[list[int]
     histories: list[list[int]] = []
     padding = max(titles) + 1
     table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"])
-    for line, window, _, following in table.fillna("").itertuples():
+    for line, window, length, following in table.fillna("").itertuples():
         given = [word for word in window.split() if word != str(padding)]
+        if max(len(given), 1) != max(length, 1):  # a history's first row has padding alone, and counts it as 1
+            raise InputError(f"{path}, line {line}: expected {length:g} items padded with {padding}, found {window!r}")
         *before, item = _items(path, line, [*given, f"{following:.15g}"], titles)
         if group == "training" and before and histories and histories[-1][-len(before) :] == before:
             histories[-1].append(item)

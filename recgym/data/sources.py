@@ -36,7 +36,7 @@ def load_dataset(source: Source | None) -> Dataset:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"data must be a recgym.Dataset or a folder; got {type(source).__name__}")
     if source == "demo":
-        return Dataset.from_frames(*demo_frames(), noun="film")
+        return Dataset.from_frames(*demo_frames()).called("film")
     folder = ARCHIVES[str(source)].folder() if source in ARCHIVES else Path(source).expanduser()
     if not folder.exists():
         raise InputError(f"{folder} does not exist; data is a folder or one of demo, {', '.join(ARCHIVES)}")

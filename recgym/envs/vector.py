@@ -50,7 +50,7 @@ class NativeVectorEnv(VectorEnv):
         actions, words = apart(actions)
         if np.shape(actions)[:1] != (self.num_envs,):
             raise InputError(f"give an action for each of the {self.num_envs} environments; got {np.shape(actions)}")
-        if words is not None and np.shape(words) != (self.num_envs,):
+        if words is not None and np.array(words, object).shape != (self.num_envs,):
             raise InputError(f"words must be a list with one text for each of the {self.num_envs} environments")
         restarting, lanes = core.lanes[self._waiting], core.lanes[~self._waiting]
         if len(lanes):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from recgym.data import Catalog
-from recgym.data.cases import EMPTY, Cases
+from recgym.data.cases import Cases
+from recgym.data.interactions import EMPTY
 from recgym.llm.base import LanguageModel, Query
 from recgym.models.choice import fit_choice
 from recgym.utils.cache import Arrays, cached, fingerprint

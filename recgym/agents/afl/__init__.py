@@ -3,6 +3,6 @@
 from recgym.agents.afl.distilled import DistilledUser
 from recgym.agents.afl.protocol import Proposals, UserModel, Verdicts
 from recgym.agents.afl.user import LLMUser
-from recgym.agents.afl.wishes import Wishes
+from recgym.models.wishes import Wishes
 
 __all__ = ["DistilledUser", "LLMUser", "Proposals", "UserModel", "Verdicts", "Wishes"]

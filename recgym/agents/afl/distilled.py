@@ -5,8 +5,8 @@ import numpy as np
 from recgym.agents.afl.persuasion import Sway
 from recgym.agents.afl.protocol import Proposals
 from recgym.agents.afl.user import LLMUser
-from recgym.agents.afl.wishes import Wishes
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
+from recgym.models.wishes import Wishes
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.estimates import Estimate, mean_of
 from recgym.utils.progress import say

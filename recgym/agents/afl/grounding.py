@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from recgym.agents.afl.wishes import LIKENESS_RANK, Aspects
 from recgym.data import Dataset, History
 from recgym.data.cases import SHORTEST, Cases, Distractors, as_histories
 from recgym.models import ContentBased, ItemKNN, LowRank, Nearby, SASRec
 from recgym.models.choice import fit_choice
 from recgym.models.remembered import Remembered
+from recgym.models.wishes import LIKENESS_RANK, Aspects
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
 
 _VERSION = 1  # of the signals and their fitting
-_CASES, _CASES_PER_USER, _CANDIDATES = 1500, 10, 20
+_CASES, _CASES_PER_USER = 1500, 10
 _READ_CASES_PER_USER = 2  # the language model gets few cases, and those of one user are much alike
 _REWARD_SIGNALS = 2  # the first ones
 _NEIGHBOURS = 200
@@ -68,7 +68,7 @@ class Grounding:
         if not len(cases.users):
             needed = f"calibration users with {SHORTEST + 2} or more interactions"
             raise InputError(f"{self.dataset} is too small to calibrate on: it needs some {needed}")
-        return cases, self.distractors.around(cases, _CANDIDATES)
+        return cases, self.distractors.around(cases)
 
     def _calibrate(self, cases: Cases, candidates: np.ndarray) -> Arrays:
         pairs = zip(as_histories(cases.histories), candidates, strict=True)

@@ -6,7 +6,8 @@ import numpy as np
 
 from recgym.agents.afl.user import LLMUser
 from recgym.agents.calibration import fit_logistic, log_odds, with_products
-from recgym.data.cases import EMPTY, SHORTEST, Cases, as_histories
+from recgym.data.cases import SHORTEST, Cases, as_histories
+from recgym.data.interactions import EMPTY
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.progress import say
 

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from recgym.agents.afl.wishes import Wishes
+from recgym.models.wishes import Wishes
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from recgym.agents.afl import wording
 from recgym.agents.afl.grounding import Grounding
 from recgym.agents.afl.persuasion import PERSUASIONS, Persuasion, Sway
 from recgym.agents.afl.protocol import Proposals, Verdicts
-from recgym.agents.afl.wishes import Wishes
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.llm import LanguageModel
 from recgym.llm.titles import TitleReader
 from recgym.models.choice import best_open
+from recgym.models.wishes import Wishes
 from recgym.utils.cache import fingerprint
 
 _VERSION = 1  # raise it with any change to this package's constants or logic that moves a verdict

@@ -3,11 +3,11 @@
 import numpy as np
 
 from recgym.agents.afl.protocol import Proposals
-from recgym.agents.afl.wishes import Wishes
 from recgym.data import Catalog
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.llm import Chat, Query
 from recgym.llm.titles import listing
+from recgym.models.wishes import Wishes
 
 ACCEPTED, CLOSE, FAR, REPEATED = range(4)
 _VERDICTS = ("Yes, that is the one.", "Close, but no.", "Not for me.", "I already said no.")

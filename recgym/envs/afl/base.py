@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from recgym.agents.afl.wishes import Aspects
 from recgym.data import Catalog, Interactions
 from recgym.models import SASRec
 from recgym.models.remembered import Remembered
 from recgym.models.weights import part, prefixed, weights_of
+from recgym.models.wishes import Aspects
 from recgym.utils.cache import Arrays
 
 

@@ -4,12 +4,11 @@ import numpy as np
 from gymnasium import spaces
 from scipy.special import softmax
 
-from recgym.agents.afl.wishes import ASPECTS, Aspects, Wishes
-from recgym.data.cases import EMPTY, LONGEST
+from recgym.data.cases import LONGEST
+from recgym.data.interactions import EMPTY
 from recgym.envs.afl.base import BaseRecommender
 from recgym.envs.core import Batch
-
-__all__ = ["ASPECTS", "Aspects", "Board", "Wishes"]  # policies take the terms of a wish from here
+from recgym.models.wishes import ASPECTS, Wishes
 
 
 class Board:

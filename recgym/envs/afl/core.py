@@ -11,7 +11,8 @@ from recgym.agents.afl import DistilledUser, LLMUser, Proposals, UserModel, Verd
 from recgym.agents.afl.grounding import Grounding
 from recgym.agents.afl.persuasion import PERSUASIONS
 from recgym.data import Dataset, load_dataset
-from recgym.data.cases import EMPTY, SHORTEST, Cases, Distractors
+from recgym.data.cases import CANDIDATES, SHORTEST, Cases, Distractors
+from recgym.data.interactions import EMPTY
 from recgym.data.sources import Source
 from recgym.envs.afl.base import BaseRecommender
 from recgym.envs.afl.board import Board
@@ -23,9 +24,9 @@ from recgym.utils import chance
 from recgym.utils.checks import InputError, flag, one_of, whole_number
 
 TERMS = ("verdict", "accepted", "sasrec")
-CANDIDATES = 20
 _MAX_CANDIDATES = 1000
 _REJECTION_COST = 0.1
+_OWN_KEYS = ("round", "item", "rationale", "accepted", "reason", "target", "hit")
 
 
 class AFLCore(Core):
@@ -39,6 +40,7 @@ class AFLCore(Core):
         *,
         data: Source | None = None,
         shares: Sequence[float] | None = None,
+        noun: str | None = None,
         users: str = "training",
         llm: str | os.PathLike[str] | LanguageModel = DEFAULT_LLM,
         device: str | None = None,
@@ -59,7 +61,10 @@ class AFLCore(Core):
         kind = built_in_user(user_model, UserModel, PERSUASIONS, grounding)
         if not isinstance(base, BaseRecommender | None):
             raise InputError("base is an AFL environment's or trained policy's .base; for afl's, use \"afl+NAME\"")
-        self.dataset = dataset = load_dataset(data).next_item_split(shares)
+        dataset = load_dataset(data).next_item_split(shares)
+        self.dataset = dataset = dataset if noun is None else dataset.called(noun)
+        if base and base.catalog.fingerprint != dataset.catalog.fingerprint:
+            raise InputError("base was fitted on another catalogue")
         self.users = users_with_cases(dataset, users, candidates)
         self._cases, self._distractors = Cases.at(dataset.rows, dataset.rows.starts[1:] - 1), Distractors(dataset.rows)
         self._has_case = _has_case(dataset, candidates)
@@ -137,7 +142,11 @@ class AFLCore(Core):
     def _checked(self, verdicts: Verdicts, proposals: Proposals) -> tuple[np.ndarray, np.ndarray, Wishes]:
         """Anyone's user model's verdicts, with silence for what it left out."""
         count = len(proposals.choices)
-        accepted = np.asarray(verdicts.accepted, bool)
+        if not isinstance(verdicts, Verdicts) or (accepted := np.asarray(verdicts.accepted)).dtype != bool:
+            raise InputError("the user model must return Verdicts, with True or False as each case's accepted")
+        for name, values in verdicts.details.items():
+            if name in _OWN_KEYS or not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
+                raise InputError(f"the user model's detail {name!r} must be an array over the cases, with a new name")
         reasons = np.array([""] * count if verdicts.reasons is None else verdicts.reasons, object)
         wishes = np.array(Wishes.none(count) if verdicts.wishes is None else verdicts.wishes, np.int64)
         if not accepted.shape == reasons.shape == wishes.shape[1:] == (count,):

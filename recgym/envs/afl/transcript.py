@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recgym.data import Catalog
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.envs.core import Info
 from recgym.utils.text import paragraph
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from recgym.data import Interactions
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.envs.agent4rec.base_ranker import HISTORY_SIGNALS, BaseRanker
 from recgym.envs.agent4rec.board import Board
 from recgym.envs.core import Batch, as_numbers

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from gymnasium import spaces
 
 from recgym.data import Catalog, History, Interactions
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.envs.core import Batch
 
 _REMEMBERED_PROFILES = 100_000

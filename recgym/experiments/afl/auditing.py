@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.experiments.afl.liking import liking
 from recgym.experiments.afl.simulation import Dialogues, LoopSimulation
 from recgym.experiments.afl.variants import Misinformed, Misleading

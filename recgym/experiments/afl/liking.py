@@ -7,7 +7,8 @@ import pandas as pd
 
 from recgym.agents.afl import DistilledUser, LLMUser
 from recgym.agents.afl.liking import LATER, Liking
-from recgym.data.cases import EMPTY, SHORTEST, Cases, Distractors
+from recgym.data.cases import SHORTEST, Cases, Distractors
+from recgym.data.interactions import EMPTY
 from recgym.experiments.afl import published
 from recgym.experiments.afl.simulation import LoopSimulation
 from recgym.experiments.checks import Findings

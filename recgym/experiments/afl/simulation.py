@@ -3,9 +3,11 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
+from recgym.data.cases import CANDIDATES
 from recgym.envs.afl import AFLCore
-from recgym.envs.afl.core import CANDIDATES, checked_candidates, users_with_cases
+from recgym.envs.afl.core import checked_candidates, users_with_cases
 from recgym.experiments.simulation import Actor, Simulation
 from recgym.experiments.visits import Episode, Visits
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
@@ -39,7 +41,7 @@ class Dialogues(Visits):
             "target": ids[last["target"]],
         }
 
-    def step_table(self) -> Any:
+    def step_table(self) -> pd.DataFrame:
         return super().step_table().drop(columns=["target", "hit"])  # the table of episodes has them
 
 
@@ -71,4 +73,4 @@ class LoopSimulation(Simulation[AFLCore, Dialogues]):
 
     def _needs(self, policy: Policy) -> dict[str, Any]:
         rounds = getattr(policy, "rounds", None) if isinstance(policy, InteractivePolicy) else None
-        return {} if rounds is None else {"rounds": rounds}
+        return {} if rounds is None else {"rounds": min(rounds, self.core.shape["rounds"])}

@@ -9,8 +9,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from recgym.data import Interactions
-from recgym.data.cases import EMPTY, LONGEST, SHORTEST, Cases, Distractors, as_histories
-from recgym.envs.afl.board import Aspects
+from recgym.data.cases import LONGEST, SHORTEST, Cases, Distractors, as_histories
+from recgym.data.interactions import EMPTY
 from recgym.envs.core import Batch
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.llm.titles import TitleReader, centred
@@ -18,11 +18,12 @@ from recgym.models import Ranker, SASRec
 from recgym.models.base import checked_scores
 from recgym.models.choice import best_open, fit_choice
 from recgym.models.training import NeuralScorer, validation_split
+from recgym.models.wishes import Aspects
 from recgym.policies.afl import wording
 from recgym.utils.checks import InputError
 from recgym.utils.vectors import standardised
 
-_CASES, _CASES_PER_USER, _CANDIDATES = 600, 2, 20
+_CASES, _CASES_PER_USER = 600, 2
 _LEAST_TRUST = 0.1  # in the base, so that its order counts even where a small log cannot show its worth
 # Log-odds for meeting each wish, and per nat by which the user's words make a title likelier. Set on training users.
 _WISHES = {"like": 6.0, "genre": 2.0, "fame": 2.0, "era": 2.0}
@@ -55,7 +56,7 @@ class RecAgent:
         wanted = held_out.holds(public.users, public.items) & (distractors.available > 0)[public.users]
         if not len((cases := Cases.sample(public, wanted, _CASES_PER_USER, _CASES)).users):
             raise InputError(f"the agent needs three training users with {SHORTEST + 3} or more interactions")
-        candidates, unseen = distractors.around(cases, _CANDIDATES), self.base
+        candidates, unseen = distractors.around(cases), self.base
         if hasattr(self.base, "fit"):
             if not isinstance(self.base, NeuralScorer):  # the trainer holds out these very rows
                 (unseen := copy.deepcopy(self.base)).fit(fitted)
@@ -70,6 +71,10 @@ class RecAgent:
         return self
 
     def act(self, observations: Batch, words: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+        if not hasattr(self, "_reader") or "history" not in observations:
+            raise InputError(
+                "an agent acts after fit(env.unwrapped.dataset.public), in an environment with indices=True"
+            )
         histories, candidates = observations["history"], observations["candidates"]
         is_open, odds = observations["rejected"] == 0, self._heed(observations)
         if self.base is not None:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from recgym.data.cases import EMPTY, LONGEST
+from recgym.data.cases import LONGEST
+from recgym.data.interactions import EMPTY
 from recgym.envs.afl.base import BaseRecommender
-from recgym.envs.afl.board import Board, Wishes
+from recgym.envs.afl.board import Board
+from recgym.models.wishes import Wishes
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.checks import InputError
 

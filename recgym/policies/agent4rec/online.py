@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from recgym.data import History, Interactions
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.envs.core import Batch
 from recgym.models import SASRec
 

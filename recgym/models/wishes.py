@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recgym.data import Catalog, Interactions
-from recgym.data.cases import EMPTY
+from recgym.data.interactions import EMPTY
 from recgym.models import LowRank
 
 ASPECTS = ("like", "genre", "fame", "era")
