@@ -1,7 +1,10 @@
 """What the benchmarks share."""
 
 import argparse
+import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import torch
@@ -29,6 +32,22 @@ def with_random_weights(name: str) -> LocalModel:
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(name), dtype=torch.float32)
     return LocalModel(model, AutoTokenizer.from_pretrained(name))
+
+
+def generate_and_parse(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]]) -> float:
+    """Seconds for the papers' way, with plain transformers. Only the tokens in and out matter; parsing is free."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # its memory does not count as ours
+        return apart.submit(_generate, name, dtype, calls).result()
+
+
+def _generate(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]]) -> float:
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, device_map="auto")
+    started = time.perf_counter()
+    for tokens_in, tokens_out in calls:
+        prompt = torch.randint(100, 10_000, (1, tokens_in), device=model.device)
+        settings = {"min_new_tokens": tokens_out, "max_new_tokens": tokens_out, "do_sample": False}
+        model.generate(prompt, attention_mask=torch.ones_like(prompt), **settings)
+    return time.perf_counter() - started
 
 
 def judge_each(taste: Taste, users: Sequence[int], items: Sequence[np.ndarray]) -> list[Judgement]:

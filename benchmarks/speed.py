@@ -9,16 +9,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import gymnasium as gym
 import numpy as np
-import torch
-from common import ENV, arguments, interval, print_table
+from common import ENV, arguments, generate_and_parse, interval, print_table
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
-from transformers import AutoModelForCausalLM
 
 import recgym
 from recgym.experiments.agent4rec.simulation import PageSimulation
@@ -26,16 +22,6 @@ from recgym.llm import load_embedder, load_llm
 from recgym.policies import load_policies
 
 PROMPT_TOKENS, REPLY_TOKENS = 1250, 390  # the size of Agent4Rec's own page and exit prompts and their replies
-
-
-def generate_and_parse(name: str, dtype: torch.dtype) -> float:
-    """Pages per second the paper's way, with plain transformers. Only the numbers of tokens matter; parsing is free."""
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, device_map="auto")
-    prompt = torch.randint(100, 10_000, (1, PROMPT_TOKENS), device=model.device)
-    settings = {"min_new_tokens": REPLY_TOKENS, "max_new_tokens": REPLY_TOKENS, "do_sample": False}
-    started = time.perf_counter()
-    model.generate(prompt, attention_mask=torch.ones_like(prompt), **settings)
-    return 1 / (time.perf_counter() - started)
 
 
 def single_visits(env: gym.Env, users: np.ndarray) -> int:
@@ -90,8 +76,7 @@ def main() -> None:
     speeds, tokens = ({name: [] for name in ways} for _ in range(2))
     baseline = np.zeros(options.repeats)
     for repeat in range(options.repeats):
-        with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # its memory does not count as ours
-            baseline[repeat] = apart.submit(generate_and_parse, options.llm, llm.model.dtype).result()
+        baseline[repeat] = 1 / generate_and_parse(options.llm, llm.model.dtype, [(PROMPT_TOKENS, REPLY_TOKENS)])
         for name, run in ways.items():
             llm.forget()
             load_embedder().forget()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from recgym.experiments.afl.simulation import LoopSimulation
-from recgym.experiments.afl.variants import Misinformed, Misleading
+from recgym.experiments.afl.variants import Misleading
 from recgym.policies.afl import FeedbackAgent
 
 
@@ -12,8 +12,19 @@ from recgym.policies.afl import FeedbackAgent
 def loop(small_data, real_llm):
     simulation, agent = LoopSimulation("AFL-v0", {"data": small_data, "llm": real_llm}, 0), FeedbackAgent()
     simulation.fit({"afl": agent})
-    users = simulation.dataset.users("all")[:24]
+    users = simulation.dataset.users("all")[:16]
     return simulation, agent, users, lambda policy: simulation.visit({"": policy}, users)[""]
+
+
+class Shuffled:
+    """Hands the agent each case's reason, in words and numbers, from the case before it."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def act(self, observations, words):
+        said = {name: np.roll(v, 1, axis=0) for name, v in observations.items() if name.startswith(("reason", "meets"))}
+        return self.agent.act(observations | said, np.roll(words, 1).tolist())
 
 
 def second_proposals(visits):
@@ -21,14 +32,28 @@ def second_proposals(visits):
 
 
 def test_a_fitting_rationale_is_accepted_more_often_than_a_mismatched_one(loop):
-    _, agent, _, play = loop
-    fitting, mismatched = (play(policy).per_round("accepted", False)[:, 0] for policy in (agent, Misleading(agent)))
-    assert fitting.sum() > mismatched.sum()
+    simulation, agent, users, _ = loop
+
+    class Once:
+        rounds = 1
+
+        def __init__(self, opening):
+            self.opening = opening
+
+        def act(self, observations, words):
+            choices, rationales = agent.act(observations, words)
+            return choices, [text.replace("Because you liked", self.opening) for text in rationales]
+
+    policies = {"fitting": Once("Because you liked"), "scornful": Once("It is awful, even worse than")}
+    policies["mismatched"] = Misleading(agent, simulation.dataset.catalog)
+    visits = simulation.visit(policies, users[:10], draws=5)
+    fitting, scornful, mismatched = (found.metrics["accept_rate"].mean() for found in visits.values())
+    assert fitting > max(mismatched, scornful)
 
 
 def test_shuffled_reasons_change_the_next_proposals(loop):
     _, agent, _, play = loop
-    heard, misheard = second_proposals(play(agent)), second_proposals(play(Misinformed(agent)))
+    heard, misheard = second_proposals(play(agent)), second_proposals(play(Shuffled(agent)))
     assert np.mean((heard != misheard)[heard >= 0]) > 0.3
 
 

@@ -136,6 +136,8 @@ def test_the_reasoning_user_reads_the_whole_round(afl, tiny_llm):
     prompt = spy.asked[-1].prefix.message
     assert all(part in prompt for part in (first["reason"], "You will like it.", f"{second['sasrec']:.0%} chance"))
     assert "deliberation" in second
+    visit(afl(user_model="reasoning", llm=spy, grounding=False), actions=[0])
+    assert "chance" not in spy.asked[-1].prefix.message
 
 
 @pytest.mark.parametrize("user_model", ["llm", "distilled"])
@@ -181,6 +183,8 @@ def test_any_action_is_taken_or_refused_without_a_trace(afl, action):
         ({"shares": (1, 1, 1)}, "training, calibration, evaluation"),
         ({"base": "caser"}, r"afl\+NAME"),
         ({"user_model": Stubborn(accepted=[True, True])}, "one verdict per case"),
+        ({"user_model": Stubborn(accepted=[0.01])}, "True or False"),
+        ({"user_model": Stubborn(details={"item": np.zeros(1)})}, "with a new name"),
         ({"user_model": Stubborn(wishes=Wishes([10], [0], [0], [0]))}, "wishes"),
     ],
 )

@@ -109,7 +109,7 @@ def test_the_paper_study_from_the_command_line(tiny_llm, small_data, monkeypatch
     tables = json.loads(done.stdout)["tables"]
     hits, gains = tables["Hit rates"]["sasrec"], tables["What afl gains"]["sasrec"]
     assert gains["over rec-agent"]["mean"] == pytest.approx(hits["afl"]["mean"] - hits["rec-agent"]["mean"])
-    assert (len(tables["Controls"]), len(tables["The paper's ablations"])) == (4, 4)
+    assert (len(tables["Controls"]), len(tables["Ablations"])) == (4, 5)
 
 
 @pytest.mark.parametrize(

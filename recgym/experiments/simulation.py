@@ -71,12 +71,13 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     def about(self) -> dict[str, Any]:
         """What every result says of its simulator."""
         user, dataset = self.core.user_model, self.dataset
-        llm = getattr(getattr(user, "teacher", user), "llm", None)
+        teacher = getattr(user, "teacher", user)
         simulator = {
             "data": repr(dataset),
             "data_hash": fingerprint(dataset.rows.fingerprint, dataset.views),
             "user_model": type(user).__name__,
-            **getattr(llm, "about", {}),
+            **getattr(getattr(teacher, "llm", None), "about", {}),
+            **getattr(teacher, "about", {}),
             "fingerprint": getattr(user, "fingerprint", None),
         }
         notes = self._notes + ([user.note] if hasattr(user, "note") else [])

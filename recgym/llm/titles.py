@@ -43,7 +43,7 @@ class TitleReader:
         examples = cases.histories[usable], *(v[usable[:, None], best[usable]] for v in (candidates, priors))
         wording = listing(catalog, cases.histories[0])
         self.fingerprint = fingerprint(llm.fingerprint, catalog.fingerprint, wording, REACH, self._alone, *examples)
-        self._weights = cached("reading", self.fingerprint, lambda: self._calibrate(*examples))["weights"]
+        self.weights = cached("reading", self.fingerprint, lambda: self._calibrate(*examples))["weights"]
 
     def contenders(self, priors: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """The open candidates that are worth reading."""
@@ -54,7 +54,7 @@ class TitleReader:
     ) -> np.ndarray:
         """Log-odds to add: around zero for the contenders, on that scale for those marked in `also`, else zero."""
         read = contenders | also
-        return centred(self._features(histories, candidates, read) @ self._weights, contenders) * read
+        return centred(self._features(histories, candidates, read) @ self.weights, contenders) * read
 
     def likelihoods(
         self, histories: np.ndarray, candidates: np.ndarray, read: np.ndarray, contexts: Sequence[str] | None = None

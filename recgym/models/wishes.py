@@ -27,6 +27,10 @@ class Wishes(NamedTuple):
     def none(cls, count: int) -> "Wishes":
         return cls(*np.repeat([[EMPTY], [EMPTY], [0], [0]], count, axis=1))
 
+    def unless(self, content: np.ndarray) -> "Wishes":
+        """These wishes, and none in the cases that are marked."""
+        return Wishes(*np.where(content, Wishes.none(len(content)), self))
+
 
 @dataclass(frozen=True, eq=False)
 class Aspects:

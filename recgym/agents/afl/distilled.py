@@ -5,8 +5,6 @@ import numpy as np
 from recgym.agents.afl.persuasion import Sway
 from recgym.agents.afl.protocol import Proposals
 from recgym.agents.afl.user import LLMUser
-from recgym.data.interactions import EMPTY
-from recgym.models.wishes import Wishes
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.estimates import Estimate, mean_of
 from recgym.utils.progress import say
@@ -39,7 +37,6 @@ class DistilledUser(LLMUser):
         """On a good recommender's first proposals: the reward model's own picks."""
         cases, candidates = self.grounding.examples()
         cases, candidates = cases.select(slice(_CASES)), candidates[:_CASES]
-        count, picks = len(candidates), self.grounding.log_odds(cases.histories, candidates)[1].argmax(axis=1)
-        log = np.full((count, 1), EMPTY), np.full((count, 1), ""), Wishes.none(count)
-        proposals = Proposals(cases.users, cases.histories, candidates, picks, [""] * count, *log)
+        picks = self.grounding.log_odds(cases.histories, candidates)[1].argmax(axis=1)
+        proposals = Proposals.opening(cases, candidates, picks)
         return {"gap": np.array(mean_of(self.judge(proposals).accepted != self.teacher.judge(proposals).accepted))}

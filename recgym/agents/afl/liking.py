@@ -30,7 +30,8 @@ class Opinions(NamedTuple):
 class Liking:
     def __init__(self, user: LLMUser) -> None:
         self._user, self._grounding = user, user.grounding
-        self._weights = cached("liking", fingerprint(_VERSION, user.fingerprint), self._calibrate)
+        key = fingerprint(_VERSION, user.fingerprint, self._grounding.dataset.known.fingerprint)
+        self._weights = cached("liking", key, self._calibrate)
 
     def opinions(self, histories: np.ndarray, items: np.ndarray) -> Opinions:
         weights = self._weights

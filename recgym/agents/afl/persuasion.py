@@ -8,6 +8,7 @@ import numpy as np
 from recgym.agents.afl import wording
 from recgym.agents.afl.protocol import Proposals
 from recgym.agents.deliberation import deliberate
+from recgym.agents.tone import tones
 from recgym.data import Catalog
 from recgym.llm import LanguageModel
 
@@ -26,20 +27,23 @@ class Persuasion(Protocol):
     def __call__(
         self, llm: LanguageModel, catalog: Catalog, proposals: Proposals, scores: np.ndarray, undecided: np.ndarray
     ) -> Sway:
-        """`scores` are the reward model's. Only for the `undecided` cases can words change the verdict."""
+        """`scores` are the reward model's, or NaN. Only for the `undecided` cases can words change the verdict."""
 
 
 class ByLikelihood(NamedTuple):
-    """A rationale fits as far as the history and the proposal make its words likelier."""
+    """A rationale convinces if the history and the proposal make its words likelier, and its tone is favourable."""
 
     def __call__(
         self, llm: LanguageModel, catalog: Catalog, proposals: Proposals, scores: np.ndarray, undecided: np.ndarray
     ) -> Sway:
         read = [case for case in np.flatnonzero(undecided).tolist() if proposals.rationales[case]]
         items, sway = proposals.items, np.zeros(len(undecided))
+        if not read:
+            return Sway(sway)
         asked = (wording.rationale(catalog, proposals.histories[c], items[c], proposals.rationales[c]) for c in read)
         here, anywhere = llm.score([query for pair in asked for query in pair]).reshape(-1, 2).T
-        sway[read] = np.tanh((here - anywhere - _USUAL_LIFT) / _LIFT_SCALE)
+        tone = tones(llm, [proposals.rationales[case] for case in read])
+        sway[read] = np.tanh(np.minimum((here - anywhere - _USUAL_LIFT) / _LIFT_SCALE, tone))
         return Sway(sway)
 
 

@@ -6,6 +6,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from recgym.data.cases import Cases
+from recgym.data.interactions import EMPTY
 from recgym.models.wishes import Wishes
 
 
@@ -21,6 +23,13 @@ class Proposals:
     rejected: np.ndarray  # per round: the place that was proposed and rejected, or -1
     reasons: np.ndarray  # per round: what the user said then, or ""
     wishes: Wishes  # of the last rejection
+
+    @classmethod
+    def opening(cls, cases: Cases, candidates: np.ndarray, choices: np.ndarray) -> "Proposals":
+        """A first round without rationales."""
+        count = len(choices)
+        log = np.full((count, 1), EMPTY), np.full((count, 1), ""), Wishes.none(count)
+        return cls(cases.users, cases.histories, candidates, choices, [""] * count, *log)
 
     @property
     def items(self) -> np.ndarray:

@@ -11,7 +11,6 @@ from recgym.data.interactions import EMPTY
 from recgym.llm import LanguageModel
 from recgym.llm.titles import TitleReader
 from recgym.models.choice import best_open
-from recgym.models.wishes import Wishes
 from recgym.utils.cache import fingerprint
 
 _VERSION = 1  # raise it with any change to this package's constants or logic that moves a verdict
@@ -37,7 +36,17 @@ class LLMUser:
         cases, candidates = grounding.examples()
         priors = grounding.log_odds(cases.histories, candidates)[0] if grounded else None
         self.reader = TitleReader(llm, self._catalog, cases, candidates, priors)
-        self.fingerprint = fingerprint(_VERSION, grounding.fingerprint, self.reader.fingerprint, persuasion)
+        example = Proposals.opening(cases.select(slice(1)), candidates[:1], np.array([0]))
+        prompts = (
+            wording.rationale(self._catalog, cases.histories[0], 0, ""),
+            wording.deliberation(self._catalog, example, 0, 1),
+        )
+        self.fingerprint = fingerprint(_VERSION, grounding.fingerprint, self.reader.fingerprint, persuasion, prompts)
+
+    @property
+    def about(self) -> dict[str, float]:
+        """For the record of a run: the log-odds per nat by which the history makes a title likelier."""
+        return {"reading_weight": round(float(self.reader.weights[0]), 3)}
 
     def judge(self, proposals: Proposals) -> Verdicts:
         histories, candidates, is_open = proposals.histories, proposals.candidates, proposals.is_open
@@ -48,12 +57,12 @@ class LLMUser:
 
         rival = best_open(taste, candidates, is_open & ~proposed)
         margin = taste[proposed] - taste[np.arange(len(rival)), rival] + self._goodwill(proposals)
-        sway = self._sway(proposals, scores, is_open[proposed] & (np.abs(margin) <= _SWAY))
+        undecided = is_open[proposed] & (np.abs(margin) <= _SWAY)
+        sway = self._sway(proposals, np.where(self.grounded, scores, np.nan), undecided)
         margin += _SWAY * sway.values
         accepted = is_open[proposed] & (margin >= 0)
 
-        wishes = self.grounding.aspects.wishes(histories, candidates, proposals.choices, rival)
-        wishes = Wishes(*np.where(accepted, Wishes.none(len(accepted)), wishes))
+        wishes = self.grounding.aspects.wishes(histories, candidates, proposals.choices, rival).unless(accepted)
         kinds = [accepted, ~is_open[proposed], margin > -_CLOSE]
         verdicts = np.select(kinds, [wording.ACCEPTED, wording.REPEATED, wording.CLOSE], wording.FAR)
         details = {"preference": softmax(taste, axis=1)[proposed], "margin": margin, "sasrec": scores}

@@ -38,14 +38,14 @@ def rationale(catalog: Catalog, history: np.ndarray, item: int, words: str) -> l
 
 
 def deliberation(catalog: Catalog, proposals: Proposals, case: int, score: float) -> Chat:
-    """`score` is the reward model's share for the proposal."""
+    """`score` is the reward model's share for the proposal, or NaN for a user without one."""
     titles = [catalog.titles[item] for item in proposals.candidates[case]]
     earlier = zip(proposals.rejected[case], proposals.reasons[case], strict=True)
     lines = [
         f"You are choosing your next {catalog.noun}. {listing(catalog, proposals.histories[case]).rstrip(',')}.",
         *(f'You turned down {titles[place]}: "{reason}"' for place, reason in earlier if place != EMPTY),
         f"You are now offered {catalog.describe(proposals.items[case])}. {proposals.rationales[case]}".strip(),
-        f"A model, which can be wrong, gives it a {score:.0%} chance of being your pick of {len(titles)}.",
+        "" if np.isnan(score) else f"A fallible model gives it a {score:.0%} chance of being your favourite.",
         "Say in one sentence how it suits you. Then answer Yes or No: do you take it?",
     ]
-    return Chat("\n".join(lines), "Reason:")
+    return Chat("\n".join(filter(None, lines)), "Reason:")

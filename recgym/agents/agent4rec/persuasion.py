@@ -7,6 +7,7 @@ import numpy as np
 from recgym.agents.agent4rec import wording
 from recgym.agents.grounding import Grounding
 from recgym.agents.persona import Persona
+from recgym.agents.tone import tones
 from recgym.llm import LanguageModel
 
 _REFERENCE_USERS = 12
@@ -35,10 +36,3 @@ class Persuasion:
     def _likelihoods(self, personas: Sequence[Persona], texts: np.ndarray) -> np.ndarray:
         pairs = zip(personas, texts, strict=True)
         return self._llm.score([wording.wish(persona, self._catalog, text) for persona, text in pairs])
-
-
-def tones(llm: LanguageModel, texts: Sequence[str] | np.ndarray) -> np.ndarray:
-    """The log-odds that each text is favourable, less those of a neutral one."""
-    scores = llm.score([query for text in (wording.NEUTRAL_REVIEW, *texts) for query in wording.tone(text)])
-    odds = scores[::2] - scores[1::2]
-    return odds[1:] - odds[0]

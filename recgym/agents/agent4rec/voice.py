@@ -6,8 +6,8 @@ from functools import cached_property
 
 from recgym.agents.agent4rec import wording
 from recgym.agents.agent4rec.dynamics import Cause
-from recgym.agents.agent4rec.persuasion import tones
 from recgym.agents.agent4rec.visit import Visit
+from recgym.agents.tone import tones
 from recgym.data import Catalog
 from recgym.llm import LanguageModel, load_embedder
 

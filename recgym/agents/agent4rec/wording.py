@@ -10,7 +10,6 @@ from recgym.agents.persona import Persona
 from recgym.data import Catalog
 from recgym.llm import Chat, Query
 
-NEUTRAL_REVIEW = "it was okay."
 NOT_SHOWN = "I was not shown that film in this visit."
 ANY_ITEMS = "movies"
 
@@ -170,12 +169,6 @@ def best_and_worst(films: Sequence[tuple[str, int]]) -> str:
 def elaboration(catalog: Catalog, item: int, stars: int) -> Chat:
     message = f"I watched {catalog.describe(item)} and rated it {stars} out of 5. Write my one-sentence review."
     return Chat(message, f"I {_VERDICTS[stars - 1]} {catalog.titles[item]} because it was")
-
-
-def tone(review: str) -> list[Query]:
-    """The odds that a review is favourable, and that it is not."""
-    prefix = 'Review: "A dull mess." Sentiment: negative\nReview: "A real joy." Sentiment: positive\nReview:'
-    return [Query(prefix, f' "{review}" Sentiment:', answer) for answer in (" positive", " negative")]
 
 
 # Questions that the record answers, by topic. Others go to the language model.

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recgym.data.interactions import EMPTY
+from recgym.experiments.afl import published
 from recgym.experiments.afl.liking import liking
 from recgym.experiments.afl.simulation import Dialogues, LoopSimulation
-from recgym.experiments.afl.variants import Misinformed, Misleading
+from recgym.experiments.afl.variants import Misleading, Mistaken
 from recgym.experiments.checks import Check, Examination, Findings
 from recgym.experiments.output.sections import Rows, Section
 from recgym.policies import Policy
@@ -37,22 +38,25 @@ def examine(simulation: LoopSimulation, users: int | None, full: bool) -> Examin
     if len(asked) < 2 or simulation.core.shape["rounds"] < 2:
         raise InputError("the audit needs at least 2 users and 2 rounds")
     simulation.fit({"afl": agent})
-    policies: dict[str, Policy] = {"afl": agent, "mismatched rationales": Misleading(agent)}
-    visits = simulation.visit(policies | {"shuffled reasons": Misinformed(agent)}, asked, draws=draws)
+    aspects = simulation.core.base.aspects
+    policies: dict[str, Policy] = {"afl": agent, "mismatched rationales": Misleading(agent, aspects.catalog)}
+    visits = simulation.visit(policies, asked, draws=draws)
+    mistaken = simulation.changed(user_model=Mistaken(simulation.core.user_model, aspects))
+    visits |= mistaken.visit({"mismatched reasons": agent}, asked, draws=draws)
     ends = {"First": 0, "Last": simulation.core.shape["candidates"] - 1}
     placed = {name: simulation.visit({name: agent}, asked, {"position": at}, draws)[name] for name, at in ends.items()}
     parts = [_position(placed | {"Random": visits["afl"]}), _popularity(visits["afl"]), _dialogue(*visits.values())]
     parts.insert(0, liking(simulation, agent, users or DEFAULT_USERS))
     notes = [f"{len(asked):,} users, with {draws} draw(s) of candidates each. The targets are set for LastFM."]
-    return Examination(parts, visits, len(asked), [*notes, _UNVALIDATED])
+    return Examination(parts, visits, len(asked), [*notes, *published.caution(simulation.dataset), _UNVALIDATED])
 
 
 def _position(placed: dict[str, Dialogues]) -> Findings:
     hits = {name: visits.per_user["hit_rate"] for name, visits in placed.items()}
-    best, worst = (pick(hits.values(), key=np.mean) for pick in (max, min))
+    gap = hits["First"] - hits["Last"]
     rows: Rows = {name: {"hit_rate": mean_of(values)} for name, values in hits.items()}
     section = Section("The true item's place among the candidates", rows, "afl, on the same cases.")
-    return Findings({"position_effect": mean_of(best - worst)}, [section])
+    return Findings({"position_effect": mean_of(gap * np.sign(gap.mean()))}, [section])
 
 
 def _popularity(visits: Dialogues) -> Findings:
@@ -85,9 +89,9 @@ def _dialogue(plain: Dialogues, misleading: Dialogues, misinformed: Dialogues) -
     lost = plain.per_user["hit_rate"] - misinformed.per_user["hit_rate"]
     rows: Rows = {
         "First proposals accepted with their own rationale": {"Share": _over_users(plain, fitting)},
-        "With another case's rationale": {"Share": _over_users(plain, mismatched)},
-        "Second proposals that change with another case's reason": {"Share": checks["feedback_effect"]},
-        "Hits that are lost with other cases' reasons": {"Share": mean_of(lost)},
+        "With one about an item that the user never had": {"Share": _over_users(plain, mismatched)},
+        "Second proposals that change with a random candidate's reason": {"Share": checks["feedback_effect"]},
+        "Hits that are lost with such reasons": {"Share": mean_of(lost)},
     }
     return Findings(checks, [Section("Whether words matter", rows)])
 

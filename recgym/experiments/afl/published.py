@@ -40,3 +40,9 @@ LIKING = {
 def name_of(dataset: Dataset) -> str:
     """Which of the paper's data sets this is; empty for any other."""
     return _NAMES.get(len(dataset.item_ids), "")
+
+
+def caution(dataset: Dataset) -> list[str]:
+    """The released splits have no times, and a data set with times is split here."""
+    other = "The paper's figures are for its own split of this data, with other cases: compare gains, not levels."
+    return [other] if name_of(dataset) and dataset.timed else []

@@ -72,9 +72,7 @@ class RecAgent:
 
     def act(self, observations: Batch, words: Sequence[str]) -> tuple[np.ndarray, list[str]]:
         if not hasattr(self, "_reader") or "history" not in observations:
-            raise InputError(
-                "an agent acts after fit(env.unwrapped.dataset.public), in an environment with indices=True"
-            )
+            raise InputError("an agent needs fit(env.unwrapped.dataset.public), and an environment with indices=True")
         histories, candidates = observations["history"], observations["candidates"]
         is_open, odds = observations["rejected"] == 0, self._heed(observations)
         if self.base is not None:
