@@ -120,7 +120,7 @@ def test_the_paper_study_from_the_command_line(tiny_llm, small_data, monkeypatch
         (lambda: recgym.evaluate(DEMO, "afl+afl"), "base needs a method score"),
         (lambda: recgym.evaluate(DEMO, users=61), "from 1 to 60"),
         (lambda: recgym.evaluate(DEMO, draws=0), "draws"),
-        (lambda: recgym.evaluate(DEMO, options={"likes": "war"}), "take no likes"),
+        (lambda: recgym.evaluate(DEMO, options={"likes": "war"}), "take no options; got likes"),
         (lambda: recgym.study("ads", DEMO), "a study of AFL must be one of paper"),
     ],
 )

@@ -71,7 +71,7 @@ def test_string_ids_repeats_and_missing_metadata():
         ({"user": [], "item": []}, None, "no rows"),
         ({"user": [1, 1], "item": [1, None]}, None, "row 1, column 'item': expected an id"),
         ({"user": [1], "item": [1], "rating": [9]}, None, "rating from 1 to 5, found 9"),
-        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number, found 'soon'"),
+        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number, or a datetime.*found 'soon'"),
         ({"user": [1], "item": [1]}, {"item": [1, 1]}, "no earlier row"),
         ({"user": [1], "item": [1]}, {"item": ["1"]}, "no id in the items table"),
     ],

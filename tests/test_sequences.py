@@ -35,7 +35,7 @@ def histories(dataset):
     [
         lambda text: text,
         lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
-        lambda text: text.replace(HEADER, "My split\n" + HEADER.upper()),
+        lambda text: text.replace(HEADER, "My split\n" + HEADER.upper()).replace("0 1\t", "[0, 1]\t"),
     ],
 )
 def test_sliding_training_rows_are_joined_and_held_out_rows_are_not(tmp_path, saved):
@@ -59,6 +59,7 @@ def test_sliding_training_rows_are_joined_and_held_out_rows_are_not(tmp_path, sa
         ("test.tsv", HEADER + "0 9\t2\t2\n", "test.tsv, line 2: expected ids from id2name.txt, found '9'"),
         ("test.tsv", "seq,len_seq,next\n0 1,2,2\n", "line 1: expected seq<tab>len_seq<tab>next"),
         ("test.tsv", HEADER + "1 0\t1\t2\n", "line 2: expected 1 items padded with 5"),
+        ("train.tsv", HEADER + "2 3\t2\t4\n1 2\t2\t3\n0 1\t2\t2\n", "restore their order"),
         ("id2name.txt", "0::A\n0::B\n", "line 2: expected id::name"),
         ("train-old.tsv", HEADER, "one file train"),
         ("ab_test.jsonl", "{}\n", "line 1: expected JSON"),
@@ -112,11 +113,13 @@ def test_the_newest_users_are_held_out_whole(small_data):
 
 def test_equal_times_fall_by_lot_and_no_times_are_refused():
     log = pd.DataFrame({"user": np.repeat(range(200), 4), "item": np.tile(range(4), 200)})
-    split = Dataset.from_frames(log.assign(time=0)).next_item_split()
+    split = Dataset.from_frames(log.assign(time=log["user"])).next_item_split()
     assert np.bincount(split.test.items).min() > 30
     assert np.array_equal(split.next_item_split().rows.items, split.rows.items)
     with pytest.raises(InputError, match="need a time"):
         Dataset.from_frames(log).next_item_split()
+    with pytest.raises(InputError, match="200 lack one"):
+        Dataset.from_frames(log.assign(time=log["item"].replace(2, np.nan))).next_item_split()
 
 
 def test_a_case_has_the_ten_items_before_its_target():

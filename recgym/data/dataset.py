@@ -97,12 +97,7 @@ class Dataset:
         """
         groups = self.groups
         if groups is None or shares is not None:
-            if not self.timed:
-                raise InputError(
-                    "this data set comes with its own split, so leave out shares"
-                    if groups is not None
-                    else "next items need a time or timestamp column; if the rows are in order, number them in one"
-                )
+            self._check_times()
             shares = _checked(SEQUENCE_SHARES if shares is None else shares, "training, calibration, evaluation")
             lots = chance.uniform("user groups", np.arange(self.rows.n_users))
             ranks = np.lexsort((lots, self.times[self.rows.starts[:-1]])).argsort()
@@ -114,6 +109,16 @@ class Dataset:
         last = rows.places() == rows.user_counts[rows.users] - 1
         views = np.select([last, (groups == "training")[rows.users]], [TEST, PUBLIC], UNFITTED).astype(np.int8)
         return replace(self, rows=rows, views=views, groups=groups)
+
+    def _check_times(self) -> None:
+        if self.groups is not None and not self.timed:
+            raise InputError("this data set comes with its own split, so leave out shares")
+        if not self.timed or np.ptp(self.times) == 0:
+            raise InputError("next items need a time or timestamp column; if the rows are in order, number them in one")
+        if len(users := self.user_ids[self.rows.users[np.isnan(self.times)]]):
+            raise InputError(
+                f"next items need a time in every row, and {len(users):,} lack one, as for user {users[0]}"
+            )
 
     def called(self, noun: str) -> "Dataset":
         """The same data set, with another word for an item."""

@@ -45,7 +45,7 @@ def read_table(
     except pd.errors.ParserError as error:
         raise InputError(f"{path}: expected lines of {layout} ({str(error).strip()})") from error
     if not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"{path}, line 1: expected {layout}, found more fields or a separator at the end")
+        raise InputError(f"{path}, line 1: expected {layout}, found more fields, such as row numbers")
     table = _below_header(table.set_axis(table.index + 1).dropna(how="all"), columns)
     if table.empty:
         raise InputError(f"{path} is empty; expected lines of {layout}")

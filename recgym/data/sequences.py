@@ -2,8 +2,10 @@
 
 import html
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +25,12 @@ def read_sequences(folder: Path) -> Dataset:
     titles = _titles(folder / NAMES)
     users: dict[str, tuple[str, list[int]]] = {}
     for group, stem in _FILES.items():
-        paths = list(folder.glob(f"{stem}*.tsv"))
+        paths = [path for path in folder.iterdir() if fnmatch(path.name.lower(), f"{stem}*.tsv")]
         if len(paths) != 1:
-            raise InputError(f"{folder} must hold one file {stem}*.tsv beside {NAMES}; it has {len(paths)}")
-        users |= {f"{stem}-{n}": (group, items) for n, items in enumerate(_histories(paths[0], titles, group))}
+            raise InputError(f"{folder} must hold one file {stem}*.tsv, as text, beside {NAMES}; it has {len(paths)}")
+        windows = list(_windows(paths[0], titles))
+        histories = _joined(paths[0], windows) if group == "training" else windows
+        users |= {f"{stem}-{n}": (group, items) for n, items in enumerate(histories)}
     if (path := folder / _SIMULATION_USERS).is_file():
         users |= {f"simulation-{n}": ("simulation", items) for n, items in enumerate(_simulation_users(path, titles))}
 
@@ -47,23 +51,29 @@ def _titles(path: Path) -> dict[int, str]:
     return titles
 
 
-def _histories(path: Path, titles: dict[int, str], group: str) -> list[list[int]]:
-    """A row is a window of items, padded with one past the last id, and the item after it.
-
-    Training rows that slide along one history are joined again.
-    """
-    histories: list[list[int]] = []
+def _windows(path: Path, titles: dict[int, str]) -> Iterator[list[int]]:
+    """A row is some items, padded with one past the last id, and the item after them."""
     padding = max(titles) + 1
     table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"])
     for line, window, length, following in table.fillna("").itertuples():
-        given = [word for word in window.split() if word != str(padding)]
+        given = [word for word in re.findall(r"[^\s,\[\]]+", window) if word != str(padding)]
         if max(len(given), 1) != max(length, 1):  # a history's first row has padding alone, and counts it as 1
             raise InputError(f"{path}, line {line}: expected {length:g} items padded with {padding}, found {window!r}")
-        *before, item = _items(path, line, [*given, f"{following:.15g}"], titles)
-        if group == "training" and before and histories and histories[-1][-len(before) :] == before:
+        yield _items(path, line, [*given, f"{following:.15g}"], titles)
+
+
+def _joined(path: Path, windows: list[list[int]]) -> list[list[int]]:
+    """The histories that consecutive rows slide along."""
+    histories: list[list[int]] = []
+    for *before, item in windows:
+        if before and histories and histories[-1][-len(before) :] == before:
             histories[-1].append(item)
         else:
             histories.append([*before, item])
+    endings = {tuple(items) for window in windows for items in (window, window[1:])}
+    strays = sum(tuple(window[:-1]) in endings for window in windows if window[:-1]) - (len(windows) - len(histories))
+    if strays > len(windows) / 2:
+        raise InputError(f"most rows of {path} continue another that is not right above them; restore their order")
     return histories
 
 

@@ -18,7 +18,7 @@ def checked_interactions(interactions: pd.DataFrame) -> pd.DataFrame:
     _refuse("interactions", log["rating"], (log["rating"] < 1) | (log["rating"] > 5), "a rating from 1 to 5")
     if "time" in log and pd.api.types.is_datetime64_any_dtype(log["time"]):
         log["time"] = log["time"].rank()
-    log["time"] = _numbers("interactions", log, "time")
+    log["time"] = _numbers("interactions", log, "time", "a number, or a datetime as pd.to_datetime makes")
     return log
 
 
@@ -66,11 +66,11 @@ def _keyed(table: str, frame: pd.DataFrame, key: str, logged: pd.Series | pd.Ind
     return frame
 
 
-def _numbers(table: str, frame: pd.DataFrame, column: str) -> pd.Series:
+def _numbers(table: str, frame: pd.DataFrame, column: str, expected: str = "a number") -> pd.Series:
     if column not in frame:
         return pd.Series(np.nan, frame.index)
     numbers = pd.to_numeric(frame[column], errors="coerce").astype(np.float64)
-    _refuse(table, frame[column], numbers.isna() & frame[column].notna(), "a number")
+    _refuse(table, frame[column], numbers.isna() & frame[column].notna(), expected)
     return numbers
 
 

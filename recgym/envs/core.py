@@ -154,7 +154,8 @@ def built_in_user(user_model: object, protocol: type, readers: Collection[str], 
 def apart(given: Any) -> tuple[Any, Any]:
     """An action and its words, or a batch of each, from the action alone or from the pair `(action, words)`."""
     pair = isinstance(given, tuple) and len(given) == 2
-    return given if pair and any(isinstance(word, str) for word in np.array(given[1], object).flat) else (given, None)
+    worded = pair and any(isinstance(word, str | None) for word in np.array(given[1], object).flat)
+    return given if worded else (given, None)
 
 
 def _checked_words(words: object) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from recgym.envs.core import Batch, Core, core_recipe, rows
+from recgym.envs.core import Batch, Core, apart, core_recipe, rows
 
 
 def make_sb3_env(env_id: str, n_envs: int = 1, *, seed: int | None = None, **settings: Any) -> VecEnv:
@@ -40,7 +40,7 @@ class SB3Env(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         core = self.core
-        steps = core.step(core.lanes, self._actions)
+        steps = core.step(core.lanes, *apart(self._actions))
         infos = steps._replace(info=steps.info | {"TimeLimit.truncated": np.zeros(self.num_envs, bool)}).infos()
         if len(ended := core.lanes[steps.terminated]):
             for lane, last, first in zip(ended, rows(core.observe(ended)), rows(core.reset(ended)), strict=True):

@@ -80,7 +80,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
             **getattr(teacher, "about", {}),
             "fingerprint": getattr(user, "fingerprint", None),
         }
-        notes = self._notes + ([user.note] if hasattr(user, "note") else [])
+        notes = self._notes + ([user.note] if getattr(user, "note", "") else [])
         return {
             "env_id": self.env_id,
             "seed": self.seed,
@@ -138,7 +138,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     def options(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
         """The reset options for every user, checked."""
         if given:
-            raise InputError(f"{self.family}'s users take no {' or '.join(given)}")
+            raise InputError(f"experiments on {self.family} take no options; got {', '.join(given)}")
         return {}
 
     def offline_metrics(self, policy: Policy, users: np.ndarray) -> dict[str, np.ndarray]:

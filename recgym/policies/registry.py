@@ -70,8 +70,8 @@ def _name(thing: object) -> str:
 
 
 def _load(name: str, spec: object, built_in: BuiltIn) -> Policy:
-    agent, plus, base = spec.partition("+") if isinstance(spec, str) else ("", "", "")
-    if plus and agent in built_in.keys() & _AGENTS.keys():
+    agent, _, base = spec.partition("+") if isinstance(spec, str) else ("", "", "")
+    if base and agent in built_in.keys() & _AGENTS.keys():
         return built_in[agent](None if base == "none" else _load(name, base, built_in))
     if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec not in built_in and _is_path(spec)):
         from recgym.policies.loading import load_policy  # Stable-Baselines3 is slow to import

@@ -48,6 +48,11 @@ class LLMUser:
         """For the record of a run: the log-odds per nat by which the history makes a title likelier."""
         return {"reading_weight": round(float(self.reader.weights[0]), 3)}
 
+    @property
+    def note(self) -> str:
+        idle = "Calibration gave the language model's reading of titles no weight, so only its reading of words counts."
+        return "" if self.reader.weights.any() else idle
+
     def judge(self, proposals: Proposals) -> Verdicts:
         histories, candidates, is_open = proposals.histories, proposals.candidates, proposals.is_open
         proposed = np.arange(candidates.shape[1]) == proposals.choices[:, None]

@@ -26,6 +26,7 @@ from recgym.utils.checks import InputError, flag, one_of, whole_number
 TERMS = ("verdict", "accepted", "sasrec")
 _MAX_CANDIDATES = 1000
 _REJECTION_COST = 0.1
+_ACTION = "the tuple (place, rationale), for a batch (places, rationales), or just a candidate's place"
 _OWN_KEYS = ("round", "item", "rationale", "accepted", "reason", "target", "hit")
 
 
@@ -60,7 +61,9 @@ class AFLCore(Core):
         rounds = whole_number("rounds", rounds, 1, candidates - 1)
         kind = built_in_user(user_model, UserModel, PERSUASIONS, grounding)
         if not isinstance(base, BaseRecommender | None):
-            raise InputError("base is an AFL environment's or trained policy's .base; for afl's, use \"afl+NAME\"")
+            raise InputError(
+                'base takes a trained policy\'s .base; to give afl another base, use the policy "afl+NAME"'
+            )
         dataset = load_dataset(data).next_item_split(shares)
         self.dataset = dataset = dataset if noun is None else dataset.called(noun)
         if base and base.catalog.fingerprint != dataset.catalog.fingerprint:
@@ -119,7 +122,7 @@ class AFLCore(Core):
 
     def _advance(self, lanes: np.ndarray, actions: Any, words: Sequence[str]) -> Steps:
         board, users = self.board, self._lane_users[lanes]
-        choices = as_numbers(actions, (len(lanes),), 0, board.candidates.shape[1] - 1, True, "a candidate's place")
+        choices = as_numbers(actions, (len(lanes),), 0, board.candidates.shape[1] - 1, True, _ACTION)
         log = board.rejected[lanes], board.reasons[lanes], board.wishes(lanes)
         proposals = Proposals(users, board.histories[lanes], board.candidates[lanes], choices, words, *log)
         verdicts = self.user_model.judge(proposals)
@@ -144,6 +147,8 @@ class AFLCore(Core):
         count = len(proposals.choices)
         if not isinstance(verdicts, Verdicts) or (accepted := np.asarray(verdicts.accepted)).dtype != bool:
             raise InputError("the user model must return Verdicts, with True or False as each case's accepted")
+        if not isinstance(verdicts.details, Mapping) or not isinstance(verdicts.wishes, Wishes | None):
+            raise InputError("the user model's details must be a dict of arrays, and its wishes a Wishes of arrays")
         for name, values in verdicts.details.items():
             if name in _OWN_KEYS or not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
                 raise InputError(f"the user model's detail {name!r} must be an array over the cases, with a new name")
@@ -151,6 +156,8 @@ class AFLCore(Core):
         wishes = np.array(Wishes.none(count) if verdicts.wishes is None else verdicts.wishes, np.int64)
         if not accepted.shape == reasons.shape == wishes.shape[1:] == (count,):
             raise InputError("the user model must give one verdict per case, and as many reasons and wishes if any")
+        if not all(isinstance(reason, str) for reason in reasons):
+            raise InputError('the user model\'s reasons must be text, with "" for none')
         highest = [proposals.histories.shape[1] - 1, len(self.dataset.catalog.genre_names) - 1, 1, 1]
         if (wishes < EMPTY).any() or (highest < wishes.T).any():
             raise InputError(f"the user model's wishes (like, genre, fame, era) must be from -1 to {highest}")

@@ -73,6 +73,7 @@ def _popularity(visits: Dialogues) -> Findings:
     }
     later = pd.DataFrame(popularity[:, 1:]).mean(axis=1).to_numpy()
     note = f"afl's proposals. The long tail is all but the most popular {_HEAD:.0%} of the catalogue."
+    note += " Each round has fewer cases; popularity_drift compares rounds within a case."
     section = Section("Popularity by round", rows, note, "Round", "lines", ("popularity", "long tail"), "Share")
     return Findings({"popularity_drift": _over_users(visits, later - popularity[:, 0])}, [section])
 

@@ -13,6 +13,7 @@ from recgym.experiments.visits import Episode, Visits
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.policies import InteractivePolicy, Policy
 from recgym.policies.afl import NextBest, RecAgent
+from recgym.utils.checks import whole_number
 
 
 class Dialogues(Visits):
@@ -73,4 +74,6 @@ class LoopSimulation(Simulation[AFLCore, Dialogues]):
 
     def _needs(self, policy: Policy) -> dict[str, Any]:
         rounds = getattr(policy, "rounds", None) if isinstance(policy, InteractivePolicy) else None
-        return {} if rounds is None else {"rounds": min(rounds, self.core.shape["rounds"])}
+        if rounds is None:
+            return {}
+        return {"rounds": min(whole_number("a policy's rounds", rounds, 1, 10**6), self.core.shape["rounds"])}

@@ -30,6 +30,7 @@ _WISHES = {"like": 6.0, "genre": 2.0, "fame": 2.0, "era": 2.0}
 _WORDS = 0.2
 _RECONSIDERED = 3  # candidates that are read again in the light of the user's words
 _REMEMBERED_CASES = 100_000
+_BY_NAME = 'A built-in base is given in the policy\'s name, as in "afl+caser"'
 
 Llm = str | os.PathLike[str] | LanguageModel
 
@@ -47,7 +48,7 @@ class RecAgent:
     def __init__(self, base: Any = SASRec.for_cases, llm: Llm | None = None) -> None:
         self.base, self.llm = base() if callable(base) and not _is_ranker(base) else base, llm
         if self.base is not None and not _is_ranker(self.base):
-            raise InputError(f"an agent's base needs a method score(histories, candidates); got {base!r}")
+            raise InputError(f"an agent's base needs a method score(histories, candidates); got {base!r}. {_BY_NAME}")
 
     def fit(self, public: Interactions, llm: Llm = DEFAULT_LLM) -> Self:
         """Both the base and the language model are weighed on rows that the base has not seen."""

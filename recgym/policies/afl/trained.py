@@ -27,7 +27,7 @@ class ProposalPolicy(TrainedPolicy):
         Args:
             history: The items that they have had, oldest first.
             candidates: As many distinct items as it was trained on: 20 by default.
-            rejected: The candidates that they have turned down.
+            rejected: The candidates that they have turned down. The policy takes it that they gave no reason.
         """
         had, offered, refused = (
             self._indexed(*given)[0]
@@ -36,8 +36,10 @@ class ProposalPolicy(TrainedPolicy):
         if not len(had) or len(offered) != self.shape["candidates"]:
             found = f"got {len(had)} and {len(offered)}"
             raise InputError(f"give some history and {self.shape['candidates']} distinct candidates; {found}")
-        if len(refused) >= self.shape["rounds"] or not np.isin(refused, offered).all():
-            raise InputError(f"rejected must be fewer than {self.shape['rounds']} of the candidates")
+        if len(strangers := np.setdiff1d(refused, offered)):
+            raise InputError(f"the rejected item {self.item_ids[strangers[0]]!r} is not among the candidates")
+        if len(refused) >= self.shape["rounds"]:
+            raise InputError(f"the policy plays {self.shape['rounds']} rounds, and {len(refused)} items were rejected")
         board, latest = self._board, had[-LONGEST:]
         board.start(_LANE, np.pad(latest, (0, LONGEST - len(latest)), constant_values=EMPTY)[None], offered[None])
         for item in refused:
