@@ -78,16 +78,16 @@ def _popularity(visits: Dialogues) -> Findings:
     return Findings({"popularity_drift": _over_users(visits, later - popularity[:, 0])}, [section])
 
 
-def _dialogue(plain: Dialogues, misleading: Dialogues, misinformed: Dialogues) -> Findings:
+def _dialogue(plain: Dialogues, misleading: Dialogues, mistaken: Dialogues) -> Findings:
     fitting, mismatched = (visits.per_round("accepted", False)[:, 0].astype(float) for visits in (plain, misleading))
     heard, misheard = (
-        np.array([e.infos[1]["item"] if e.infos[1:] else EMPTY for e in v.episodes]) for v in (plain, misinformed)
+        np.array([e.infos[1]["item"] if e.infos[1:] else EMPTY for e in v.episodes]) for v in (plain, mistaken)
     )
     checks = {
         "rationale_effect": _over_users(plain, fitting - mismatched),
         "feedback_effect": _over_users(plain, np.where(heard == EMPTY, np.nan, heard != misheard)),
     }
-    lost = plain.per_user["hit_rate"] - misinformed.per_user["hit_rate"]
+    lost = plain.per_user["hit_rate"] - mistaken.per_user["hit_rate"]
     rows: Rows = {
         "First proposals accepted with their own rationale": {"Share": _over_users(plain, fitting)},
         "With one about an item that the user never had": {"Share": _over_users(plain, mismatched)},

@@ -1,7 +1,5 @@
 """AFL's user-simulation task: after a loop on the rest of a history, which items would the user like?"""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -39,8 +37,7 @@ def liking(simulation: LoopSimulation, policy: Policy, count: int) -> Findings:
     held_out = first[:, None] + np.arange(LATER)
     items = np.hstack([rows.items[held_out], distractors.draw(users, _UNKNOWN, simulation.seed, "liking")])
     earlier = dataset.select(~np.isin(np.arange(len(rows)), held_out))
-    settings = {"data": replace(earlier, groups=dataset.groups), "shares": None, "user_model": user}
-    loop = simulation.changed(**settings).visit({"afl": policy}, users)["afl"]
+    loop = simulation.changed(data=earlier, shares=None, user_model=user).visit({"afl": policy}, users)["afl"]
 
     judge, histories, parts = Liking(user), Cases.at(rows, first).histories, []
     with progress("Asking what users like", len(users)) as advance:
