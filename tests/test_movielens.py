@@ -51,7 +51,7 @@ def test_the_1m_layout(tmp_path, ratings):
 @pytest.mark.parametrize(
     ("ratings", "message"),
     [
-        ("1::10::5::1\n1::20::good::2\n", "ratings.dat, line 2.*rating.*'good'"),
+        ("1::10::5::1\n1::20::good::2\n", "ratings.dat, line 2.*rating.*::good::"),
         ("1,10,5,1\n", "line 1: expected user::item::rating::time"),
         ("1::10::5::1::extra\n", "more fields"),
         ("1::10::5::1\n1::20::5\n", "line 2.*time"),

@@ -1,5 +1,7 @@
 """The Last.fm and sequence readers, the next-item split, and cases."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,7 @@ def histories(dataset):
     "saved",
     [
         lambda text: text,
+        lambda text: re.sub(r"(?m)^(.*)\t(.*)\t(.*)$", r'x\t\3\t"\1"\t\2', text),
         lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
         lambda text: text.replace(HEADER, "My split\n" + HEADER.upper()).replace("0 1\t", "[0, 1]\t"),
     ],

@@ -1,4 +1,4 @@
-"""Tables in the fixed layouts of published data sets. An error names the file, the line and what was expected."""
+"""Tables in the layouts of published data sets. An error names the file, the line and what was expected."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ import pandas as pd
 from recgym.utils.checks import InputError
 
 _SEPARATOR = "\x1f"  # one-character separators take pandas' fast parser
+_HEADER_LINES = 10  # within which a header is looked for
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
@@ -22,20 +23,30 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
 
 
 def read_table(
-    path: Path, separator: str, columns: list[str], texts: Collection[str] = (), encoding: str = "utf-8-sig"
+    path: Path,
+    separator: str,
+    columns: list[str],
+    texts: Collection[str] = (),
+    encoding: str = "utf-8-sig",
+    quoted: bool = False,
 ) -> pd.DataFrame:
     """A table indexed by line number, with numbers in all columns but `texts`. Those called "unused" are dropped.
 
-    If a line starts with the first two columns' names, it is the header, and it and the lines above it are skipped.
+    Under a header, columns are found by name; without one, by their order. Unless `quoted`, a quote is plain text.
     """
-    layout = separator.replace("\t", "<tab>").join(columns)
+    layout, text = separator.replace("\t", "<tab>").join(columns), read_text(path, encoding)
+    wanted = [column for column in columns if column != "unused"]
+    skipped, header = _header(text, separator, wanted)
+    fields = header or [column.lower() for column in columns]
+    places = {column: fields.index(column.lower()) for column in wanted}
     try:
         table = pd.read_csv(
-            io.BytesIO(read_text(path, encoding).replace(separator, _SEPARATOR).encode()),
+            io.BytesIO(text.replace(separator, _SEPARATOR).encode()),
             sep=_SEPARATOR,
-            names=range(len(columns)),
-            dtype={place: str for place, column in enumerate(columns) if column in texts},
-            quoting=csv.QUOTE_NONE,
+            names=range(len(fields)),
+            skiprows=skipped,
+            dtype={place: str for column, place in places.items() if column in texts},
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -44,26 +55,26 @@ def read_table(
         )
     except pd.errors.ParserError as error:
         raise InputError(f"{path}: expected lines of {layout} ({str(error).strip()})") from error
-    if not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"{path}, line 1: expected {layout}, found more fields, such as row numbers")
-    table = _below_header(table.set_axis(table.index + 1).dropna(how="all"), columns)
+    if len(table) and not isinstance(table.index, pd.RangeIndex):
+        raise InputError(f"{path}, line {skipped + 1}: expected {layout}, found more fields")
+    table = table.set_axis(range(skipped + 1, skipped + 1 + len(table))).dropna(how="all")
     if table.empty:
         raise InputError(f"{path} is empty; expected lines of {layout}")
-    for place, column in enumerate(columns):
-        if column in (*texts, "unused"):
-            continue
-        numbers = pd.to_numeric(table[place], errors="coerce")
+    table = table[list(places.values())].set_axis(wanted, axis=1)
+    for column in (name for name in wanted if name not in texts):
+        numbers = pd.to_numeric(table[column], errors="coerce")
         if numbers.isna().any():
             line = numbers.isna().idxmax()
-            found = "" if pd.isna(table.at[line, place]) else table.at[line, place]
+            found = text.split("\n", line)[line - 1][:200]
             raise InputError(f"{path}, line {line}: expected {layout} with a number as {column}, found {found!r}")
-        table[place] = numbers
-    return table.set_axis(columns, axis=1).drop(columns="unused", errors="ignore")
-
-
-def _below_header(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    names = [column.lower() for column in columns[:2]]
-    for line, *cells in table.iloc[:10, :2].itertuples():
-        if [str(cell).strip().lower() for cell in cells] == names:
-            return table.loc[line + 1 :].copy()
+        table[column] = numbers
     return table
+
+
+def _header(text: str, separator: str, wanted: list[str]) -> tuple[int, list[str]]:
+    """The number of the line that names all wanted columns, and its fields; else 0 and none."""
+    for number, line in enumerate(text.split("\n", _HEADER_LINES)[:_HEADER_LINES], 1):
+        fields = [field.strip(' "').lower() for field in line.split(separator)]
+        if all(column.lower() in fields for column in wanted):
+            return number, fields
+    return 0, []

@@ -54,7 +54,7 @@ def _titles(path: Path) -> dict[int, str]:
 def _windows(path: Path, titles: dict[int, str]) -> Iterator[list[int]]:
     """A row is some items, padded with one past the last id, and the item after them."""
     padding = max(titles) + 1
-    table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"])
+    table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"], quoted=True)
     for line, window, length, following in table.fillna("").itertuples():
         given = [word for word in re.findall(r"[^\s,\[\]]+", window) if word != str(padding)]
         if max(len(given), 1) != max(length, 1):  # a history's first row has padding alone, and counts it as 1
