@@ -11,6 +11,7 @@ from recgym.llm.packing import ATTENTION, Pack, Past, Tree, UnpackableError
 
 PREFIX_CACHE_BYTES = 512 * 2**20
 _TREE_TOKENS = 160  # attention grows with the square of a tree, so a larger one is split
+_MOST_PADDED = 2.5  # times the tokens of a pass
 _Sized = TypeVar("_Sized", bound=Sized)
 
 Prefix = tuple[int, ...]
@@ -134,9 +135,15 @@ def _grow(past: Past, root: int, branches: Sequence[Branch]) -> Iterator[_Answer
 
 
 def _batches(parts: Iterable[_Sized], tokens: int) -> Iterator[list[_Sized]]:
-    """Consecutive parts, closed as soon as their lengths add up to `tokens`."""
+    """Consecutive parts, closed as soon as their lengths add up to `tokens`.
+
+    Attention pads a pass's trees to the largest, so one that would add much padding starts a new batch.
+    """
     batch: list[_Sized] = []
     for part in parts:
+        if batch and (len(batch) + 1) * max(map(len, [*batch, part])) > _MOST_PADDED * tokens:
+            yield batch
+            batch = []
         batch.append(part)
         if sum(map(len, batch)) >= tokens:
             yield batch
