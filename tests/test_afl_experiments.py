@@ -89,6 +89,16 @@ def test_trained_policies_beat_random_on_unseen_users(algo, tiny_llm, demo, tmp_
         recgym.evaluate("Agent4Rec-Demo-v0", tmp_path, llm=tiny_llm)
 
 
+@pytest.mark.parametrize("algo", ["a2c", "dqn", "maskable-ppo"])
+def test_other_algorithms_finish_on_the_llm_user_and_resume(algo, tiny_llm, small_data, tmp_path):
+    settings = {"out": tmp_path, "steps": 4096, "data": small_data, "llm": tiny_llm, "eval_users": 2}
+    recgym.train("AFL-v0", algo, **settings)
+    recgym.train("AFL-v0", algo, llm_steps=256, **settings)
+    policy = recgym.load_policy(tmp_path)
+    assert policy.training["steps"] == {"distilled": 4096, "LLM": 256}
+    assert policy.recommend([1, 2], range(10, 30)) in range(10, 30)
+
+
 def test_f1_by_hand():
     likes = np.array([[1] * 4 + [0] * 6 + [0] * 12 + [1] * 6], bool)
     assert _scores(likes).filter(like="f1").iloc[0].tolist() == pytest.approx([8 / 14, 8 / 12, 4 / 10])
