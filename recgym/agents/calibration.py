@@ -8,6 +8,7 @@ from scipy.special import expit
 # user's deviation on the spread. Fitting starts from these, and a log without ratings keeps them.
 _USUAL_STARS = np.array([2.0, 2.0, 2.0, -3.0, 0.3, 0.5, 0.7, 0.5])
 STARS = np.arange(1, 6)
+TRUST_IN_LOG = 30.0  # the log's odds rest on far more examples than the correction to them, so that is held small
 
 
 def fit_logistic(

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from recgym.data import Dataset
+from recgym.utils import chance
 from recgym.utils.checks import InputError, one_of, text, whole_number
 
 Batch = dict[str, np.ndarray]  # the first axis runs over episodes
@@ -56,6 +57,7 @@ class Core(ABC):
     """Episodes that run side by side, each in a numbered lane. A lane never affects another."""
 
     dataset: Dataset
+    users: np.ndarray  # those who may arrive
     observation_space: spaces.Dict
     action_space: spaces.Space
     user_model: Any
@@ -108,6 +110,10 @@ class Core(ABC):
         steps = self._advance(lanes, actions, [""] * len(lanes) if words is None else list(map(_checked_words, words)))
         self._running[lanes] = ~steps.terminated
         return steps
+
+    def _drawn_users(self, seeds: np.ndarray, episodes: np.ndarray) -> list[int]:
+        """Who arrives for each episode, unless an option says otherwise."""
+        return self.users[(chance.uniform(seeds, episodes, "who arrives") * len(self.users)).astype(int)].tolist()
 
     @property
     @abstractmethod

@@ -13,7 +13,7 @@ from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
 from recgym.utils.progress import progress
 
-REACH = 0.7  # log-odds below the best candidate; the correction is too small to lift one from further down
+REACH = 0.7  # log-odds below the best candidate; one from further down is taken to stay behind
 _CALIBRATION_CASES, _CALIBRATION_CANDIDATES = 128, 3
 _CASES_AT_ONCE = 16
 

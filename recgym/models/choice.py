@@ -25,6 +25,11 @@ def fit_choice(features: np.ndarray, offset: np.ndarray | float = 0.0, l2: float
     return minimize(loss, np.zeros(len(spread)), jac=True, method="BFGS").x / spread
 
 
+def still_open(rejected: np.ndarray, candidates: int) -> np.ndarray:
+    """Cases x candidates: whether each place is missing from its row of `rejected` places."""
+    return (rejected[:, :, None] != np.arange(candidates)).all(axis=1)
+
+
 def best_open(scores: np.ndarray, candidates: np.ndarray, is_open: np.ndarray) -> np.ndarray:
     """The place of each row's best open candidate. Ties fall by lot, never by place or by the order of ids."""
     lots = chance.uniform("ties", candidates.sum(axis=1, keepdims=True), candidates)

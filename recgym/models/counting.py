@@ -15,6 +15,11 @@ from recgym.utils.cache import Arrays, cached, fingerprint
 _SIMILARITIES_AT_ONCE = 2**23
 
 
+def popularity(counts: np.ndarray) -> np.ndarray:
+    """Items' numbers of rows on a log scale, from 0 to 1."""
+    return np.log1p(counts) / np.log1p(counts.max())
+
+
 @dataclass
 class RandomScores(Scorer):
     """A fixed shuffle of the catalogue for each user, or for each history of someone unknown."""

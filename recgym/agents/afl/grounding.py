@@ -39,14 +39,19 @@ class Grounding:
         self.fingerprint = fingerprint(_VERSION, *parts, cases.histories, candidates, neighbours)
         fitted = cached("next-item", self.fingerprint, lambda: self._calibrate(cases, candidates))
         weights = np.column_stack([fitted["all" if neighbours else "reward"], fitted["reward"]])
-        self._log_odds = Remembered(lambda history: self.signals(history) @ weights)
+        self._log_odds = Remembered(lambda history: self._all_signals(history) @ weights)
 
     def log_odds(self, histories: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """That each candidate comes next, up to a constant per case: by all signals, and by the reward model's."""
         both = self._log_odds(histories, candidates)
         return both[..., 0], both[..., 1]
 
-    def signals(self, history: History) -> np.ndarray:
+    def signals(self, histories: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Cases x their `items` x signals."""
+        pairs = zip(as_histories(histories), items, strict=True)
+        return np.array([self._all_signals(history)[row] for history, row in pairs])
+
+    def _all_signals(self, history: History) -> np.ndarray:
         """Items x signals."""
         share = 10 / len(history.items)  # sums over the history count as if it had ten items
         columns = [
@@ -71,7 +76,6 @@ class Grounding:
         return cases, self.distractors.around(cases)
 
     def _calibrate(self, cases: Cases, candidates: np.ndarray) -> Arrays:
-        pairs = zip(as_histories(cases.histories), candidates, strict=True)
-        signals = np.array([self.signals(history)[items] for history, items in pairs])
+        signals = self.signals(cases.histories, candidates)
         own = np.arange(signals.shape[2]) < _REWARD_SIGNALS
         return {"all": fit_choice(signals), "reward": fit_choice(signals * own)}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recgym.agents.afl.user import LLMUser
-from recgym.agents.calibration import fit_logistic, log_odds, with_products
-from recgym.data.cases import SHORTEST, Cases, as_histories
+from recgym.agents.calibration import TRUST_IN_LOG, fit_logistic, log_odds, with_products
+from recgym.data.cases import SHORTEST, Cases
 from recgym.data.interactions import EMPTY
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.progress import say
@@ -14,7 +14,6 @@ from recgym.utils.progress import say
 _VERSION = 1  # of the features and their fitting
 LATER = 10  # the items after a history that count as liked
 _USERS, _READ_USERS, _READ_PAIRS = 600, 40, 4
-_TRUST_IN_LOG = 30.0  # as for Agent4Rec's user: the log's odds rest on far more examples than their correction
 # Assumed: the log-odds that a remembered verdict adds to an item just like the one that it was about.
 _ACCEPTED, _REJECTED = 0.5, -0.25
 
@@ -45,8 +44,7 @@ class Liking:
         return (np.where(accepted, _ACCEPTED, _REJECTED)[..., None] * likeness).sum(axis=1)
 
     def _signals(self, histories: np.ndarray, items: np.ndarray) -> np.ndarray:
-        pairs = zip(as_histories(histories), items, strict=True)
-        return np.array([with_products(self._grounding.signals(history)[row]) for history, row in pairs])
+        return np.array(list(map(with_products, self._grounding.signals(histories, items))))
 
     def _readings(self, histories: np.ndarray, items: np.ndarray, read: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The history's lift of each title, alone and beside the title's fame."""
@@ -72,5 +70,5 @@ class Liking:
         read = np.tile(asked[few] & (np.arange(LATER) < _READ_PAIRS), 2)
         lift, both = (features[read] for features in self._readings(histories[few], items[few], read))
         offset, labels = log_odds(log, signals[few][read]), labels[few][read]
-        lifted = fit_logistic(lift, labels, offset, _TRUST_IN_LOG)
+        lifted = fit_logistic(lift, labels, offset, TRUST_IN_LOG)
         return {"log": log, "lift": lifted, "language": fit_logistic(both, labels)}

@@ -8,6 +8,7 @@ import numpy as np
 
 from recgym.data.cases import Cases
 from recgym.data.interactions import EMPTY
+from recgym.models.choice import still_open
 from recgym.models.wishes import Wishes
 
 
@@ -38,7 +39,7 @@ class Proposals:
     @property
     def is_open(self) -> np.ndarray:
         """Whether each candidate has not been rejected."""
-        return (self.rejected[:, :, None] != np.arange(self.candidates.shape[1])).all(axis=1)
+        return still_open(self.rejected, self.candidates.shape[1])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recgym.agents.agent4rec.readouts import Offer, Readout
-from recgym.agents.calibration import fit_logistic, log_odds
+from recgym.agents.calibration import TRUST_IN_LOG, fit_logistic, log_odds
 from recgym.agents.grounding import Grounding
 from recgym.llm import LanguageModel
 from recgym.utils.cache import Arrays, cached, fingerprint
@@ -16,7 +16,6 @@ from recgym.utils.progress import progress
 
 _PAIRS_PER_USER = 6
 _USERS_AT_ONCE = 8
-_TRUST_IN_LOG = 30.0  # the log's odds rest on far more examples than the correction to them, so that is held small
 
 
 class Judgement(NamedTuple):
@@ -44,7 +43,7 @@ class Taste:
         offers = [Offer(grounding.personas[example.user], example.items) for example in examples]
         labels = np.concatenate([example.labels for example in examples])
         prompts = [readout.prompts(self._catalog, offer) for offer in offers]
-        self.fingerprint = fingerprint(grounding.fingerprint, llm.fingerprint, readout, prompts, _TRUST_IN_LOG)
+        self.fingerprint = fingerprint(grounding.fingerprint, llm.fingerprint, readout, prompts, TRUST_IN_LOG)
         self._weights = cached("taste", self.fingerprint, lambda: self._calibrate(offers, labels))
 
     def judge(self, offers: Sequence[Offer]) -> Judgement:
@@ -73,7 +72,7 @@ class Taste:
                 advance(len(batch))
         log_only, features = self._features(offers, np.concatenate(scores))
         return {
-            "warm": fit_logistic(features["warm"], labels, offset=log_only, l2=_TRUST_IN_LOG),
+            "warm": fit_logistic(features["warm"], labels, offset=log_only, l2=TRUST_IN_LOG),
             "cold": fit_logistic(features["cold"], labels),
             "language": fit_logistic(features["language"], labels),
         }

@@ -8,6 +8,8 @@ from recgym.data.cases import LONGEST
 from recgym.data.interactions import EMPTY
 from recgym.envs.afl.base import BaseRecommender
 from recgym.envs.core import Batch
+from recgym.models.choice import still_open
+from recgym.models.counting import popularity
 from recgym.models.wishes import ASPECTS, Wishes
 
 
@@ -21,12 +23,10 @@ class Board:
         self.played = np.zeros(lanes, np.int64)  # rounds so far
         self.rejected = np.full((lanes, rounds), EMPTY)  # places
         self.reasons = np.full((lanes, rounds), "", object)
-        self.is_open = np.ones((lanes, candidates), bool)
         self._wishes = np.array(Wishes.none(lanes))
         self._scores = np.zeros((lanes, candidates), np.float32)
         self._met = np.zeros((lanes, candidates, len(ASPECTS)), np.float32)  # summed over the rounds
-        counts = base.aspects.counts
-        self._popularity = (np.log1p(counts) / np.log1p(counts.max())).astype(np.float32)
+        self._popularity = popularity(base.aspects.counts).astype(np.float32)
         self._n_genres = len(base.catalog.genre_names)
 
     @property
@@ -44,6 +44,9 @@ class Board:
             parts["proposed"] = spaces.Box(EMPTY, width - 1, (self.rounds,), np.int64)
         return spaces.Dict(parts)
 
+    def is_open(self, lanes: np.ndarray) -> np.ndarray:
+        return still_open(self.rejected[lanes], self.candidates.shape[1])
+
     def wishes(self, lanes: np.ndarray) -> Wishes:
         """Those of the last rejection."""
         return Wishes(*self._wishes[:, lanes])
@@ -51,7 +54,7 @@ class Board:
     def start(self, lanes: np.ndarray, histories: np.ndarray, candidates: np.ndarray) -> None:
         self.histories[lanes], self.candidates[lanes] = histories, candidates
         self._scores[lanes] = self.base.scores(histories, candidates)
-        self.played[lanes], self.rejected[lanes], self.reasons[lanes], self.is_open[lanes] = 0, EMPTY, "", True
+        self.played[lanes], self.rejected[lanes], self.reasons[lanes] = 0, EMPTY, ""
         self._wishes[:, lanes], self._met[lanes] = Wishes.none(len(lanes)), 0
 
     def record(
@@ -59,14 +62,13 @@ class Board:
     ) -> None:
         turn, candidates = self.played[lanes], self.candidates[lanes]
         self.rejected[lanes, turn], self.reasons[lanes, turn] = np.where(accepted, EMPTY, choices), reasons
-        self.is_open[lanes[~accepted], choices[~accepted]] = False
         self._wishes[:, lanes] = wishes
         items = self.candidates[lanes, choices]
         self._met[lanes] += self.base.aspects.met(wishes, self.histories[lanes], items, candidates)
         self.played[lanes] += 1
 
     def observe(self, lanes: np.ndarray) -> Batch:
-        is_open, played, wishes = self.is_open[lanes], self.played[lanes, None], self.wishes(lanes)
+        is_open, played, wishes = self.is_open(lanes), self.played[lanes, None], self.wishes(lanes)
         met = self._met[lanes] / np.maximum(played[..., None], 1).astype(np.float32)
         chosen = [wishes.like[:, None] == np.arange(LONGEST), wishes.genre[:, None] == np.arange(self._n_genres)]
         observations = {

@@ -87,7 +87,7 @@ class AFLCore(Core):
         return {"rounds": self.board.rounds, "candidates": self.board.candidates.shape[1]}
 
     def action_masks(self) -> np.ndarray:
-        return self.board.is_open.copy()
+        return self.board.is_open(self.lanes)
 
     def observe(self, lanes: np.ndarray) -> Batch:
         return self.board.observe(lanes)
@@ -99,8 +99,7 @@ class AFLCore(Core):
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
         width = self.board.candidates.shape[1]
-        users = self.users[(chance.uniform(seeds, episodes, "who arrives") * len(self.users)).astype(int)]
-        users = np.array(list(map(self._user, users.tolist(), options)))
+        users = np.array(list(map(self._user, self._drawn_users(seeds, episodes), options)))
         drawn = (chance.uniform(seeds, episodes, users, "the target's place") * width).astype(int).tolist()
         places = [given.get("position", place) for given, place in zip(options, drawn, strict=True)]
         is_target = np.arange(width) == np.array([[whole_number("position", p, 0, width - 1)] for p in places])

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from recgym.data import Catalog, History, Interactions
 from recgym.data.interactions import EMPTY
 from recgym.envs.core import Batch
+from recgym.models.counting import popularity
 
 _REMEMBERED_PROFILES = 100_000
 
@@ -28,8 +29,7 @@ class PublicFacts(NamedTuple):
 
     @property
     def popularity(self) -> np.ndarray:
-        """From 0 to 1."""
-        return np.log1p(self.item_counts) / np.log1p(self.item_counts.max())
+        return popularity(self.item_counts)
 
 
 class Board:

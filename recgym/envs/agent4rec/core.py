@@ -23,7 +23,6 @@ from recgym.envs.agent4rec.transcript import transcript
 from recgym.envs.core import Batch, Core, Info, Steps, built_in_user
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
-from recgym.utils import chance
 from recgym.utils.checks import InputError, flag, one_of, phrases, whole_number
 
 _REMEMBERED_USERS = 10_000  # per lane
@@ -100,8 +99,8 @@ class Agent4RecCore(Core):
     def _start(
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
-        drawn = self.users[(chance.uniform(seeds, episodes, "who arrives") * len(self.users)).astype(int)]
-        arrivals = list(map(self._arrival, drawn.tolist(), seeds.tolist(), episodes.tolist(), options))
+        drawn = self._drawn_users(seeds, episodes)
+        arrivals = list(map(self._arrival, drawn, seeds.tolist(), episodes.tolist(), options))
         pasts = list(map(self._past, lanes.tolist(), arrivals)) if self._remember else []
         for place, past in enumerate(pasts):
             arrivals[place] = replace(arrivals[place], previous=past.visit)

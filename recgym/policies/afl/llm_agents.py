@@ -25,9 +25,9 @@ from recgym.utils.vectors import standardised
 
 _CASES, _CASES_PER_USER = 600, 2
 _LEAST_TRUST = 0.1  # in the base, so that its order counts even where a small log cannot show its worth
-# Log-odds for meeting each wish, and per nat by which the user's words make a title likelier. Set on training users.
+# Log-odds for meeting each wish, set on training users.
 _WISHES = {"like": 6.0, "genre": 2.0, "fame": 2.0, "era": 2.0}
-_WORDS = 0.2
+_WORDS = 0.2  # assumed log-odds per nat by which the user's words make a title likelier
 _RECONSIDERED = 3  # candidates that are read again in the light of the user's words
 _REMEMBERED_CASES = 100_000
 _BY_NAME = 'A built-in base is given in the policy\'s name, as in "afl+caser"'
