@@ -1,6 +1,8 @@
 """What anyone may know about the items: titles, years and genres."""
 
-from dataclasses import dataclass
+import html
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +17,11 @@ MAX_LABEL_CHARACTERS = 100
 def label(value: object) -> str:
     """A title, genre or attribute from the data as one short line."""
     return one_line(value)[:MAX_LABEL_CHARACTERS]
+
+
+def without_html(text: str) -> str:
+    """Scraped text without its entities and tags, of which the last may be cut short."""
+    return html.unescape(re.sub(r"</?[a-z][^>]*(>|$)", " ", text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +52,17 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self.titles)
+
+    def select(self, items: np.ndarray) -> "Catalog":
+        """These items, and the genres that they have."""
+        used = self.genres[items].any(axis=0)
+        return replace(
+            self,
+            titles=[self.titles[item] for item in items],
+            years=self.years[items],
+            genre_names=[self.genre_names[genre] for genre in np.flatnonzero(used)],
+            genres=self.genres[items][:, used],
+        )
 
     def genres_of(self, item: int) -> list[str]:
         return [self.genre_names[genre] for genre in np.flatnonzero(self.genres[item])]

@@ -28,7 +28,7 @@ class Dataset:
     - `private`: known to the simulated user as well (`known` is both together);
     - `test`: read only to score.
 
-    After `next_item_split` nothing is private, and `known` also holds rows that cases show but no model is fitted on.
+    In the splits of AFL and AgentCF nothing is private, and `known` also holds rows that no model is fitted on.
 
     Users and items are indices into `user_ids` and `item_ids`, which hold the data's own values.
     """
@@ -41,6 +41,7 @@ class Dataset:
     demographics: pd.DataFrame  # a row per user, a column per attribute
     times: np.ndarray  # per row; NaN in a log without times, whose histories are in the order of its rows
     groups: np.ndarray | None = None  # each user's group, where the data or the split settles it
+    candidates: np.ndarray | None = None  # the data's own list of items to rank for each user, padded with EMPTY
 
     @classmethod
     def from_frames(
@@ -103,12 +104,21 @@ class Dataset:
             ranks = np.lexsort((lots, self.times[self.rows.starts[:-1]])).argsort()
             places = np.searchsorted(np.round(np.cumsum(shares[:2]) * len(ranks)), ranks, "right")
             groups = np.array(["training", "calibration", "evaluation"])[places]
-        # Rows with equal times lie in a file in an order that differs little between users, and models would learn it.
-        ties = chance.uniform("equal times", self.rows.users, self.rows.items) * ~np.isnan(self.times)
-        rows = replace(self.rows.select(np.lexsort((ties, self.times, self.rows.users))), chronological=True)
+        rows = self.in_order().rows
         last = rows.places() == rows.user_counts[rows.users] - 1
         views = np.select([last, (groups == "training")[rows.users]], [TEST, PUBLIC], UNFITTED).astype(np.int8)
         return replace(self, rows=rows, views=views, groups=groups)
+
+    def in_order(self) -> "Dataset":
+        """With each history in the order of time, and rows with equal times in an order drawn by lot.
+
+        A file lists such rows in much the same order for all users, and models would learn it.
+        """
+        if self.groups is None:  # a released split has its order without times
+            self._check_times()
+        ties = chance.uniform("equal times", self.rows.users, self.rows.items) * ~np.isnan(self.times)
+        order = np.lexsort((ties, self.times, self.rows.users))
+        return replace(self, rows=replace(self.rows.select(order), chronological=True), views=self.views[order])
 
     def _check_times(self) -> None:
         if self.groups is not None and not self.timed:
@@ -137,6 +147,7 @@ class Dataset:
             demographics=self.demographics.iloc[users],
             times=self.times[keep],
             groups=None if self.groups is None else self.groups[users],
+            candidates=None if self.candidates is None else self.candidates[users],
         )
 
     @cached_property

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,12 @@ _SEPARATOR = "\x1f"  # one-character separators take pandas' fast parser
 _HEADER_LINES = 10  # within which a header is looked for
 
 
+def files_like(folder: Path, pattern: str) -> list[Path]:
+    """A folder's files whose names match in any letter case, hidden ones aside."""
+    visible = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    return sorted(path for path in visible if fnmatch(path.name.lower(), pattern))
+
+
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     if not path.is_file():
         raise InputError(f"{path} is missing; unpack the whole data set into {path.parent}")
@@ -20,6 +27,11 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
         return path.read_text(encoding)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not in UTF-8 ({error}); save it in that encoding") from error
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Those that are not blank."""
+    return ((line, text) for line, text in enumerate(read_text(path).split("\n"), 1) if text.strip())
 
 
 def read_table(

@@ -5,14 +5,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import read_table, read_text
+from recgym.data.delimited import files_like, numbered_lines, read_table
 from recgym.utils.checks import InputError
 
 NAMES = "id2name.txt"
@@ -25,7 +24,7 @@ def read_sequences(folder: Path) -> Dataset:
     titles = _titles(folder / NAMES)
     users: dict[str, tuple[str, list[int]]] = {}
     for group, stem in _FILES.items():
-        paths = [path for path in folder.iterdir() if fnmatch(path.name.lower(), f"{stem}*.tsv")]
+        paths = files_like(folder, f"{stem}*.tsv")
         if len(paths) != 1:
             raise InputError(f"{folder} must hold one file {stem}*.tsv, as text, beside {NAMES}; it has {len(paths)}")
         windows = list(_windows(paths[0], titles))
@@ -41,7 +40,7 @@ def read_sequences(folder: Path) -> Dataset:
 
 def _titles(path: Path) -> dict[int, str]:
     titles: dict[int, str] = {}
-    for line, text in _lines(path):
+    for line, text in numbered_lines(path):
         item, separator, title = text.partition("::")
         if not separator or not item.strip().isdecimal() or int(item) in titles:
             raise InputError(f"{path}, line {line}: expected id::name with a new whole number as id, found {text!r}")
@@ -79,7 +78,7 @@ def _joined(path: Path, windows: list[list[int]]) -> list[list[int]]:
 
 def _simulation_users(path: Path, titles: dict[int, str]) -> Iterator[list[int]]:
     """Each history ends in the sample that the authors asked about."""
-    for line, text in _lines(path):
+    for line, text in numbered_lines(path):
         try:
             user = json.loads(text)
             words = [str(item) for item in user["full_list"] + user["artist_list"]]
@@ -93,7 +92,3 @@ def _items(path: Path, line: int, words: list[str], titles: dict[int, str]) -> l
         if not word.isdecimal() or int(word) not in titles:
             raise InputError(f"{path}, line {line}: expected ids from {NAMES}, found {word!r}")
     return list(map(int, words))
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    return ((line, text) for line, text in enumerate(read_text(path).split("\n"), 1) if text.strip())

@@ -1,6 +1,7 @@
 """Scorers that learn from interactions. Recommenders and simulated users are both built from them."""
 
 from recgym.models.base import Ranker, Scorer, top_items
+from recgym.models.bm25 import BM25
 from recgym.models.content import ContentBased, ContentMatch
 from recgym.models.counting import ItemKNN, Nearby, Popularity, RandomScores, TopRated
 from recgym.models.factors import MF, LightGCN
@@ -10,6 +11,7 @@ from recgym.models.sequential import Caser, GRU4Rec, SASRec
 from recgym.models.spectral import LowRank
 
 __all__ = [
+    "BM25",
     "MF",
     "Caser",
     "ContentBased",

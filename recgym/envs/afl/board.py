@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from recgym.data.cases import LONGEST
 from recgym.data.interactions import EMPTY
-from recgym.envs.afl.base import BaseRecommender
+from recgym.envs.base_recommender import BaseRecommender
 from recgym.envs.core import Batch
 from recgym.models.choice import still_open
 from recgym.models.counting import popularity

@@ -14,9 +14,9 @@ from recgym.data import Dataset, load_dataset
 from recgym.data.cases import CANDIDATES, SHORTEST, Cases, Distractors
 from recgym.data.interactions import EMPTY
 from recgym.data.sources import Source
-from recgym.envs.afl.base import BaseRecommender
 from recgym.envs.afl.board import Board
 from recgym.envs.afl.transcript import transcript
+from recgym.envs.base_recommender import BaseRecommender
 from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
@@ -66,8 +66,6 @@ class AFLCore(Core):
             )
         dataset = load_dataset(data).next_item_split(shares)
         self.dataset = dataset = dataset if noun is None else dataset.called(noun)
-        if base and base.catalog.fingerprint != dataset.catalog.fingerprint:
-            raise InputError("base was fitted on another catalogue")
         self.users = users_with_cases(dataset, users, candidates)
         self._cases, self._distractors = Cases.at(dataset.rows, dataset.rows.starts[1:] - 1), Distractors(dataset.rows)
         self._has_case = _has_case(dataset, candidates)
@@ -77,7 +75,7 @@ class AFLCore(Core):
             persuasion = PERSUASIONS["llm" if kind == "distilled" else kind]
             teacher = LLMUser(Grounding(dataset), load_llm(llm, device, dtype), persuasion, grounding)
             self.user_model = DistilledUser(teacher) if kind == "distilled" else teacher
-        self.base = base or BaseRecommender.fit(dataset.public)
+        self.base = BaseRecommender.given_or_fitted(base, dataset.public)
         self.board = Board(self.base, lanes, rounds, candidates, indices)
         self.observation_space, self.action_space = self.board.observation_space, spaces.Discrete(candidates)
         self._lane_users = np.zeros(lanes, np.int64)

@@ -9,8 +9,8 @@ from gymnasium import spaces
 
 from recgym.data.cases import LONGEST
 from recgym.data.interactions import EMPTY
-from recgym.envs.afl.base import BaseRecommender
 from recgym.envs.afl.board import Board
+from recgym.envs.base_recommender import BaseRecommender
 from recgym.models.wishes import Wishes
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.checks import InputError

@@ -1,4 +1,4 @@
-"""The base recommender whose scores are observed, and the facts that wishes refer to. All of it is public."""
+"""The next-item recommender whose scores AFL and AgentCF observe, and facts about the items. All of it is public."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from recgym.models.remembered import Remembered
 from recgym.models.weights import part, prefixed, weights_of
 from recgym.models.wishes import Aspects
 from recgym.utils.cache import Arrays
+from recgym.utils.checks import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,12 @@ class BaseRecommender:
     @classmethod
     def fit(cls, public: Interactions) -> "BaseRecommender":
         return cls(SASRec.for_cases().fit(public), Aspects.of(public), public.fingerprint)
+
+    @classmethod
+    def given_or_fitted(cls, given: "BaseRecommender | None", public: Interactions) -> "BaseRecommender":
+        if given and given.catalog.fingerprint != public.catalog.fingerprint:
+            raise InputError("base was fitted on another catalogue")
+        return given or cls.fit(public)
 
     @property
     def catalog(self) -> Catalog:

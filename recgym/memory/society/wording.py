@@ -1,0 +1,67 @@
+"""Memories as text. One is a few lists of short phrases, each with the most important first."""
+
+from typing import NamedTuple
+
+from recgym.data import Catalog
+
+Phrases = tuple[str, ...]
+MAX_WORDS = 8  # of a phrase
+MAX_PHRASES = 32  # of any list, also in a file that was edited
+
+# What the language model may call an item.
+MOODS = (
+    *("artistic", "classic", "clever", "colorful", "complex", "dark", "elegant", "energetic", "epic", "experimental"),
+    *("fast", "funny", "gentle", "gritty", "happy", "heroic", "intense", "intimate", "light", "loud", "mature"),
+    *("modern", "mysterious", "nostalgic", "obscure", "playful", "political", "popular", "practical", "quiet"),
+    *("realistic", "rebellious", "relaxing", "romantic", "sad", "satirical", "scary", "sentimental", "serious"),
+    *("simple", "slow", "soulful", "spiritual", "strange", "traditional", "violent", "wholesome", "youthful"),
+)
+
+
+class Profile(NamedTuple):
+    """A user's self-description."""
+
+    likes: Phrases = ()
+    dislikes: Phrases = ()
+    leads: Phrases = ()  # what the fans of its favourites like
+    favourites: Phrases = ()  # titles, the latest first
+
+    def text(self, noun: str) -> str:
+        parts = zip(("I like", "I avoid", "I am curious about", f"My favorite {noun}s"), self, strict=True)
+        return _sentences(*parts) or f"I enjoy {noun}s."
+
+    def prompt(self, noun: str) -> str:
+        """The text as a list of favourites to be continued. A model would take dislikes for likes, so it has none."""
+        tastes = self._replace(dislikes=(), favourites=())
+        favourites = "".join(f" {title}," for title in reversed(self.favourites))
+        return f"{tastes.text(noun) + ' ' if any(tastes) else ''}My favorite {noun}s:{favourites}"
+
+
+class Description(NamedTuple):
+    """An item's memory."""
+
+    title: str
+    traits: Phrases
+    fans: Phrases = ()  # what its adopters like
+
+    def text(self) -> str:
+        return f"{self.title} ({'; '.join(self.traits)}). {_sentences(('Its fans also like', self.fans))}".strip()
+
+
+def phrase(text: str) -> str:
+    return " ".join(text.split()[:MAX_WORDS])
+
+
+def decade(year: float) -> str:
+    return f"the {year // 10 * 10:.0f}s"
+
+
+def mood_question(catalog: Catalog, item: int) -> tuple[str, str]:
+    """A prefix for all items, and this one's context, which one of the `MOODS` completes."""
+    genres = ", ".join(catalog.genres_of(item)[:2])
+    subject = phrase(catalog.titles[item]) + (f" ({genres})" if genres else "")
+    return f"Each {catalog.noun} in one word.\n", f"{subject} is a very"
+
+
+def _sentences(*parts: tuple[str, Phrases]) -> str:
+    return " ".join(f"{opening}: {'; '.join(phrases)}." for opening, phrases in parts if phrases)
