@@ -17,16 +17,20 @@ if TYPE_CHECKING:
     from recgym.experiments.rerun import run
     from recgym.experiments.study import study
     from recgym.experiments.training import train
+    from recgym.memory.society import Society
     from recgym.policies.afl import FeedbackAgent, RecAgent
+    from recgym.policies.agentcf import AgentCF
     from recgym.policies.loading import load_policy
     from recgym.utils.checks import InputError
 
 __all__ = [
+    "AgentCF",
     "Dataset",
     "Dynamics",
     "FeedbackAgent",
     "InputError",
     "RecAgent",
+    "Society",
     "Sponsored",
     "audit",
     "evaluate",
@@ -41,11 +45,13 @@ __all__ = [
 
 # Public names load on first use, which keeps `import recgym` light.
 _HOMES = {
+    "AgentCF": "policies.agentcf",
     "Dataset": "data",
     "Dynamics": "agents.agent4rec",
     "FeedbackAgent": "policies.afl",
     "InputError": "utils.checks",
     "RecAgent": "policies.afl",
+    "Society": "memory.society",
     "Sponsored": "envs.agent4rec.wrappers",
     "audit": "experiments.audit",
     "evaluate": "experiments.evaluation",
@@ -58,7 +64,7 @@ _HOMES = {
     "train": "experiments.training",
 }
 
-ENVIRONMENTS = {
+ENVIRONMENTS: dict[str, dict[str, Any]] = {
     "Agent4Rec-ML1M-v0": {"data": "ml-1m"},
     "Agent4Rec-ML100K-v0": {"data": "ml-100k"},
     "Agent4Rec-Demo-v0": {"data": "demo"},
@@ -68,6 +74,10 @@ ENVIRONMENTS = {
     "AFL-ML100K-v0": {"data": "ml-100k"},
     "AFL-Demo-v0": {"data": "demo"},
     "AFL-v0": {},
+    "AgentCF-CDs-v0": {"data": "cds"},
+    "AgentCF-ML1M-v0": {"data": "ml-1m", "size": 500},
+    "AgentCF-Demo-v0": {"data": "demo", "size": 50},
+    "AgentCF-v0": {},
 }
 for _id, _kwargs in ENVIRONMENTS.items():
     _family = _id.partition("-")[0]

@@ -17,7 +17,7 @@ app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=Fals
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
 Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
-Data = Annotated[str | None, typer.Option(help="A data set's folder, for Agent4Rec-v0 and AFL-v0.")]
+Data = Annotated[str | None, typer.Option(help="A data set's folder, for Agent4Rec-v0, AFL-v0 and AgentCF-v0.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
@@ -37,12 +37,15 @@ def evaluate(
             "-p",
             help="random, pop, toprated, content, itemknn, mf, lightgcn, multvae, sasrec, gru4rec, caser; "
             "sasrec-online in Agent4Rec; rec-agent and afl in AFL, with another base as afl+caser; "
+            "bm25, llmrank, agentcf, agentcf-r and agentcf-h in AgentCF; "
             "a trained policy's folder, or your own as module:name. Repeatable.",
             show_default="a few of these",
         ),
     ] = None,
-    users: Annotated[int | None, typer.Option(help="Users who visit each policy.", show_default="50")] = None,
-    draws: Annotated[int, typer.Option(help="Visits per user; in AFL, each with other candidates.")] = 1,
+    users: Annotated[
+        int | None, typer.Option(help="Users who visit each policy.", show_default="50; 100 in AgentCF")
+    ] = None,
+    draws: Annotated[int, typer.Option(help="Visits per user; in AFL and AgentCF, with other candidates.")] = 1,
     seed: Seed = 0,
     likes: Annotated[list[str] | None, typer.Option(help="A taste that every user is given. Repeatable.")] = None,
     dislikes: Annotated[list[str] | None, typer.Option(help="The same for a distaste.")] = None,
@@ -62,10 +65,12 @@ def evaluate(
 def train(
     env_id: EnvId,
     out: Annotated[Path, typer.Option(help="The policy's folder. A stopped run in it is resumed.")],
-    algo: Annotated[str, typer.Option(help="ppo, a2c or dqn; sac or td3 in Agent4Rec; maskable-ppo in AFL.")] = "ppo",
+    algo: Annotated[str, typer.Option(help="ppo or a2c; by environment also dqn, sac, td3 or maskable-ppo.")] = "ppo",
     steps: Annotated[int | None, typer.Option(help="Steps to train for.", show_default="by algorithm")] = None,
     llm_steps: Annotated[int, typer.Option(help="Steps to finish with on the LLM user.")] = 0,
-    users: Annotated[int | None, typer.Option(help="Users in the final evaluation.", show_default="50")] = None,
+    users: Annotated[
+        int | None, typer.Option(help="Users in the final evaluation.", show_default="50; 100 in AgentCF")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Of the network and the training visits.")] = 0,
     llm: Llm = None,
     data: Data = None,
@@ -81,7 +86,7 @@ def train(
 def audit(
     env_id: EnvId,
     full: Annotated[bool, typer.Option("--full", help="Add the slow checks.")] = False,
-    users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="300; 120 in AFL")] = None,
+    users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="by environment")] = None,
     seed: Seed = 0,
     out: Out = None,
     llm: Llm = None,
@@ -96,7 +101,11 @@ def audit(
 @app.command()
 def study(
     name: Annotated[
-        str, typer.Argument(help="paper; for Agent4Rec also augmentation, filter-bubble, causal, ads or fairness.")
+        str,
+        typer.Argument(
+            help="paper; for Agent4Rec also augmentation, filter-bubble, causal, ads or fairness; "
+            "for AgentCF also ablation or propagation."
+        ),
     ],
     env_id: EnvId,
     policy: Annotated[

@@ -36,9 +36,14 @@ class Cases(NamedTuple):
         return Cases(*(values[which] for values in self))
 
 
-def as_histories(padded: np.ndarray) -> list[History]:
+def padded(items: np.ndarray) -> np.ndarray:
+    """The latest items, as a case's history."""
+    return np.pad(items[-LONGEST:], (0, max(LONGEST - len(items), 0)), constant_values=EMPTY)
+
+
+def as_histories(histories: np.ndarray) -> list[History]:
     """Without a user: those of most cases are new to the models."""
-    rows = [row[row != EMPTY] for row in padded]
+    rows = [row[row != EMPTY] for row in histories]
     return [History(items, np.full(len(items), np.nan, np.float32)) for items in rows]
 
 

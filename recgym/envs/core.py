@@ -157,6 +157,16 @@ def built_in_user(user_model: object, protocol: type, readers: Collection[str], 
     return name
 
 
+def checked_details(details: object, count: int, taken: Collection[str]) -> Batch:
+    """What anyone's user model adds to the info of `count` episodes."""
+    if not isinstance(details, Mapping):
+        raise InputError("the user model's details must be a dict of arrays")
+    for name, values in details.items():
+        if name in taken or not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
+            raise InputError(f"the user model's detail {name!r} must be an array over the batch, with a new name")
+    return dict(details)
+
+
 def apart(given: Any) -> tuple[Any, Any]:
     """An action and its words, or a batch of each, from the action alone or from the pair `(action, words)`."""
     pair = isinstance(given, tuple) and len(given) == 2

@@ -84,8 +84,8 @@ def audit(
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         full: For Agent4Rec, add the slow checks, which fit every built-in ranker and two more reward models. For AFL,
-            draw five sets of candidates per user.
-        users: How many users are asked: by default 300 for Agent4Rec, and 120 for AFL.
+            draw five sets of candidates per user. For AgentCF, set nine items against each test item instead of three.
+        users: How many users are asked: by default 300 for Agent4Rec, 120 for AFL and 200 for AgentCF.
         seed: Of the items asked about, and of the users' luck.
         out: A new or empty folder to store the run in.
         settings: The environment's arguments, as for `gym.make`.

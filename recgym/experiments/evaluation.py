@@ -22,7 +22,6 @@ from recgym.utils.cache import fingerprint
 from recgym.utils.checks import one_of
 from recgym.utils.estimates import Estimate, statistic_of
 
-DEFAULT_USERS = 50
 _USERS_FOR_STARS = 20  # with fewer, the intervals of these skewed counts are too rough to test by
 
 
@@ -132,10 +131,10 @@ def evaluate(
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         policies: Built-in names, trained policies' folders, `module:name` paths, or objects; a dict gives them names.
             By default a few built-in ones.
-        users: How many users visit each policy: 50 by default. Fewer users are always a subset of more.
-        draws: Visits per user, each with other luck; in AFL, with other candidates.
+        users: How many users visit each policy: 50 by default, and 100 in AgentCF. Fewer are a subset of more.
+        draws: Visits per user, each with other luck; in AFL and AgentCF, with other candidates.
         seed: The users' luck.
-        options: In Agent4Rec, `likes` and `dislikes` for every user.
+        options: `likes` and `dislikes` for every user in Agent4Rec, and for each first visitor in AgentCF.
         batch_size: Visits simulated side by side. It changes the speed only.
         out: A new or empty folder to store the run in.
         settings: The environment's arguments, as for `gym.make`.
@@ -143,14 +142,16 @@ def evaluate(
     family = family_of(env_id)
     named = load_policies(family.compared if policies is None else policies, family.policies)
     simulation = family.simulation(env_id, settings, seed, batch_size)
-    chosen, options, draws = simulation.users(users, DEFAULT_USERS), simulation.options(options), checked_draws(draws)
+    chosen = simulation.users(users, simulation.default_users)
+    options, draws = simulation.options(options), checked_draws(draws)
     simulation.fit(named)
 
     started = time.perf_counter()
     visits = simulation.visit(named, chosen, options, draws)
     seconds = time.perf_counter() - started
 
-    per_user = {name: visits[name].per_user.assign(**simulation.offline_metrics(named[name], chosen)) for name in named}
+    offline = {name: simulation.offline_metrics(policy, chosen, draws) for name, policy in named.items()}
+    per_user = {name: visits[name].per_user.assign(**offline[name]) for name in named}
     about = simulation.about()
     about["settings"] |= plain(options)
     scoring = [about["settings"].get(name) for name in ("reward", "adverts", "likes", "dislikes")]

@@ -9,10 +9,14 @@ from recgym.experiments.afl.paper import paper as afl_paper
 from recgym.experiments.afl.simulation import LoopSimulation
 from recgym.experiments.agent4rec import auditing, studies
 from recgym.experiments.agent4rec.simulation import PageSimulation
+from recgym.experiments.agentcf import auditing as agentcf_auditing
+from recgym.experiments.agentcf import studies as agentcf_studies
+from recgym.experiments.agentcf.propagation import propagation
+from recgym.experiments.agentcf.simulation import ShelfSimulation
 from recgym.experiments.checks import Check, Examination
 from recgym.experiments.outcome import Design
 from recgym.experiments.simulation import Simulation
-from recgym.policies.registry import AFL_POLICIES, AGENT4REC_POLICIES, BuiltIn
+from recgym.policies.registry import AFL_POLICIES, AGENT4REC_POLICIES, AGENTCF_POLICIES, BuiltIn
 
 
 class Family(NamedTuple):
@@ -46,6 +50,20 @@ _FAMILIES = (
         afl_auditing.examine,
         afl_auditing.CHECKS,
         {"paper": Design(afl_paper, "llm")},
+    ),
+    Family(
+        ShelfSimulation,
+        AGENTCF_POLICIES,
+        ("random", "pop", "sasrec", "llmrank", "agentcf"),
+        ("scores",),
+        {"liking": "expected_liking"},
+        agentcf_auditing.examine,
+        agentcf_auditing.CHECKS,
+        {
+            "paper": Design(agentcf_studies.paper, "llm"),
+            "ablation": Design(agentcf_studies.ablation, "llm"),
+            "propagation": Design(propagation, "llm"),
+        },
     ),
 )
 

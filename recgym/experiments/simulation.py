@@ -12,13 +12,14 @@ import numpy as np
 from recgym.data import Dataset, load_dataset
 from recgym.envs.core import MAX_SEED, Core, apart, core_recipe, rows
 from recgym.experiments.visits import Episode, Visits
+from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.policies import Policy
 from recgym.utils import chance
 from recgym.utils.cache import describe, fingerprint
-from recgym.utils.checks import InputError, whole_number
+from recgym.utils.checks import InputError, one_of, phrases, whole_number
 from recgym.utils.progress import progress
 
-_LLM_BATCH, _DISTILLED_BATCH = 64, 512
+_DISTILLED_BATCH = 512
 _MAX_DRAWS = 1000
 
 CoreType = TypeVar("CoreType", bound=Core)
@@ -32,6 +33,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     family: ClassVar[str]
     fixed: ClassVar[dict[str, Any]]  # the environment's arguments that experiments set
     visits_class: type[VisitsType]
+    default_users, llm_batch = 50, 64  # who visit in an evaluation, and side by side
 
     def __init__(self, env_id: str, settings: Mapping[str, Any], seed: int, batch_size: int | None = None) -> None:
         self.env_id, self.seed = env_id, whole_number("seed", seed, 0, MAX_SEED)
@@ -39,7 +41,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
         for name in settings.keys() & self.fixed.keys():
             raise InputError(f"experiments set {name} to suit each policy; leave it out")
         if batch_size is None:
-            batch_size = _DISTILLED_BATCH if settings.get("user_model") == "distilled" else _LLM_BATCH
+            batch_size = _DISTILLED_BATCH if settings.get("user_model") == "distilled" else self.llm_batch
         self._batch_size = whole_number("batch_size", batch_size, 1, 4096)
         self._cores: dict[tuple, CoreType] = {}
         self._notes: list[str] = []
@@ -53,6 +55,10 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     @property
     def dataset(self) -> Dataset:
         return self.core.dataset
+
+    @property
+    def llm(self) -> LanguageModel:
+        return load_llm(self.settings.get("llm", DEFAULT_LLM), self.settings.get("device"), self.settings.get("dtype"))
 
     def changed(self, **settings: Any) -> Self:
         return type(self)(self.env_id, self.settings | settings, self.seed, self._batch_size)
@@ -141,7 +147,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
             raise InputError(f"experiments on {self.family} take no options; got {', '.join(given)}")
         return {}
 
-    def offline_metrics(self, policy: Policy, users: np.ndarray) -> dict[str, np.ndarray]:
+    def offline_metrics(self, policy: Policy, users: np.ndarray, draws: int) -> dict[str, np.ndarray]:
         """Metrics per user that need no simulation."""
         return {}
 
@@ -152,9 +158,9 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     @abstractmethod
     def _actor(self, core: CoreType, policy: Policy, users: np.ndarray) -> Actor: ...
 
-    @abstractmethod
     def _needs(self, policy: Policy) -> dict[str, Any]:
         """The environment's arguments that a policy needs other than they are."""
+        return {}
 
     def _fit(self, policy: Policy) -> None:
         if hasattr(policy, "fit"):
@@ -187,6 +193,12 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
 def checked_draws(draws: int) -> int:
     return whole_number("draws", draws, 1, _MAX_DRAWS)
+
+
+def checked_tastes(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    for name, value in (options or {}).items():
+        phrases(one_of("an option", name, ("likes", "dislikes")), value)
+    return dict(options or {})
 
 
 def _trained(policy: Policy) -> bool:

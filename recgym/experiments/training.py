@@ -75,12 +75,13 @@ def train(
 
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
-        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`; for AFL `"ppo"`, `"maskable-ppo"`, `"a2c"` or `"dqn"`.
+        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`; for AFL `"ppo"`, `"maskable-ppo"`, `"a2c"` or `"dqn"`;
+            for AgentCF the first four.
         out: The folder for the policy, the stored run, checkpoints and TensorBoard logs.
         steps: Steps to train for, rounded up to whole rollouts. The default depends on the algorithm.
         llm_steps: Steps to finish with on the LLM user, after those on the distilled one.
         seed: Of the network and of the training visits.
-        eval_users: How many users the final evaluation has: 50 by default.
+        eval_users: How many users the final evaluation has: by default as in `evaluate`.
         settings: The environment's arguments, as for `gym.make`, but `user_model` is `"distilled"` by default.
     """
     family, folder = family_of(env_id), Path(out).expanduser()

@@ -30,7 +30,11 @@ def still_open(rejected: np.ndarray, candidates: int) -> np.ndarray:
     return (rejected[:, :, None] != np.arange(candidates)).all(axis=1)
 
 
-def best_open(scores: np.ndarray, candidates: np.ndarray, is_open: np.ndarray) -> np.ndarray:
-    """The place of each row's best open candidate. Ties fall by lot, never by place or by the order of ids."""
+def best_first(scores: np.ndarray, candidates: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """Each row's places: the open ones from the best down, then the others. Ties fall by lot, never by place or id."""
     lots = chance.uniform("ties", candidates.sum(axis=1, keepdims=True), candidates)
-    return np.lexsort((lots, scores, is_open))[:, -1]
+    return np.lexsort((lots, scores, is_open))[:, ::-1]
+
+
+def best_open(scores: np.ndarray, candidates: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    return best_first(scores, candidates, is_open)[:, 0]

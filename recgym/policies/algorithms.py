@@ -27,7 +27,7 @@ _REPLAY = {"gamma": 1.0, "batch_size": 256, "train_freq": 1, "gradient_steps": 4
 _REPLAY |= {"buffer_size": 300_000}
 _LLM_REPLAY = {"batch_size": 64, "gradient_steps": 2, "learning_starts": 128, "buffer_size": 50_000}
 _PPO = {"gamma": 1.0, "gae_lambda": 0.6, "n_steps": 16, "batch_size": 1024, "n_epochs": 4}
-_ANY, _CONTINUOUS = ("steer", "query", "choice", "candidate"), ("steer", "query")
+_ANY, _CONTINUOUS = ("steer", "query", "choice", "candidate", "scores"), ("steer", "query", "scores")
 
 ALGORITHMS = {
     "ppo": Algorithm(PPO, _ANY, 1_000_000, 1e-3, _GAUSSIAN, _PPO, {"batch_size": 128}),

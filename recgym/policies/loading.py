@@ -11,10 +11,11 @@ from recgym.data import Catalog
 from recgym.models.weights import part
 from recgym.policies.afl.trained import ProposalPolicy
 from recgym.policies.agent4rec.trained import PagePolicy
+from recgym.policies.agentcf.trained import ShelfPolicy
 from recgym.policies.trained import FORMAT, MANIFEST, WEIGHTS, TrainedPolicy
 from recgym.utils.checks import InputError
 
-TRAINED: dict[str, type[TrainedPolicy]] = {kind.family: kind for kind in (PagePolicy, ProposalPolicy)}
+TRAINED: dict[str, type[TrainedPolicy]] = {kind.family: kind for kind in (PagePolicy, ProposalPolicy, ShelfPolicy)}
 
 
 def load_policy(folder: str | os.PathLike[str]) -> TrainedPolicy:

@@ -3,10 +3,12 @@
 import os
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from recgym.models import (
+    BM25,
     MF,
     Caser,
     ContentBased,
@@ -22,6 +24,7 @@ from recgym.models import (
 )
 from recgym.policies.afl import FeedbackAgent, RecAgent
 from recgym.policies.agent4rec.online import OnlineSASRec
+from recgym.policies.agentcf import AgentCF, LLMRank
 from recgym.policies.protocol import InteractivePolicy, Policy
 from recgym.utils.checks import InputError, one_of
 
@@ -39,10 +42,15 @@ RANKERS: dict[str, Callable[[], Ranker]] = {
 BuiltIn = Mapping[str, Callable[..., Policy]]
 AGENT4REC_POLICIES: BuiltIn = {**RANKERS, "gru4rec": GRU4Rec, "caser": Caser, "sasrec-online": OnlineSASRec}
 _AGENTS: BuiltIn = {"rec-agent": RecAgent, "afl": FeedbackAgent}  # `afl+caser` gives one another base
-AFL_POLICIES: BuiltIn = {
-    **RANKERS,
-    **{kind.__name__.lower(): kind.for_cases for kind in (SASRec, GRU4Rec, Caser)},
-    **_AGENTS,
+_NEXT_ITEM: BuiltIn = {**RANKERS, **{kind.__name__.lower(): kind.for_cases for kind in (SASRec, GRU4Rec, Caser)}}
+AFL_POLICIES: BuiltIn = {**_NEXT_ITEM, **_AGENTS}
+AGENTCF_POLICIES: BuiltIn = {
+    **_NEXT_ITEM,
+    "bm25": BM25,
+    "llmrank": LLMRank,
+    "agentcf": AgentCF,
+    "agentcf-r": partial(AgentCF, recall=True),
+    "agentcf-h": partial(AgentCF, history=True),
 }
 PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy]
 PolicySpecs = PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]

@@ -17,7 +17,7 @@ from recgym.data.sources import Source
 from recgym.envs.afl.board import Board
 from recgym.envs.afl.transcript import transcript
 from recgym.envs.base_recommender import BaseRecommender
-from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user
+from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_details
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils import chance
@@ -144,11 +144,9 @@ class AFLCore(Core):
         count = len(proposals.choices)
         if not isinstance(verdicts, Verdicts) or (accepted := np.asarray(verdicts.accepted)).dtype != bool:
             raise InputError("the user model must return Verdicts, with True or False as each case's accepted")
-        if not isinstance(verdicts.details, Mapping) or not isinstance(verdicts.wishes, Wishes | None):
-            raise InputError("the user model's details must be a dict of arrays, and its wishes a Wishes of arrays")
-        for name, values in verdicts.details.items():
-            if name in _OWN_KEYS or not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
-                raise InputError(f"the user model's detail {name!r} must be an array over the cases, with a new name")
+        if not isinstance(verdicts.wishes, Wishes | None):
+            raise InputError("the user model's wishes must be a Wishes of arrays")
+        checked_details(verdicts.details, count, _OWN_KEYS)
         reasons = np.array([""] * count if verdicts.reasons is None else verdicts.reasons, object)
         wishes = np.array(Wishes.none(count) if verdicts.wishes is None else verdicts.wishes, np.int64)
         if not accepted.shape == reasons.shape == wishes.shape[1:] == (count,):

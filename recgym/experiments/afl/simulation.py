@@ -10,7 +10,6 @@ from recgym.envs.afl import AFLCore
 from recgym.envs.afl.core import checked_candidates, users_with_cases
 from recgym.experiments.simulation import Actor, Simulation
 from recgym.experiments.visits import Episode, Visits
-from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.policies import InteractivePolicy, Policy
 from recgym.policies.afl import NextBest, RecAgent
 from recgym.utils.checks import whole_number
@@ -49,10 +48,6 @@ class Dialogues(Visits):
 class LoopSimulation(Simulation[AFLCore, Dialogues]):
     family, visits_class = "AFL", Dialogues
     fixed: ClassVar = {"indices": True}
-
-    @property
-    def llm(self) -> LanguageModel:
-        return load_llm(self.settings.get("llm", DEFAULT_LLM), self.settings.get("device"), self.settings.get("dtype"))
 
     def is_checked(self, policy: Any) -> bool:
         unfitted_base = isinstance(policy, RecAgent) and policy.base is not None and not hasattr(policy.base, "fit")

@@ -9,10 +9,10 @@ from recgym.agents.agent4rec import LLMUser
 from recgym.envs.agent4rec import Agent4RecCore
 from recgym.experiments.agent4rec.metrics import offline_accuracy
 from recgym.experiments.agent4rec.visits import PageVisits
-from recgym.experiments.simulation import Actor, Simulation
+from recgym.experiments.simulation import Actor, Simulation, checked_tastes
 from recgym.models import Ranker, top_items
 from recgym.policies import InteractivePolicy, Policy
-from recgym.utils.checks import InputError, one_of, phrases, whole_number
+from recgym.utils.checks import InputError, whole_number
 
 
 class PageSimulation(Simulation[Agent4RecCore, PageVisits]):
@@ -30,11 +30,9 @@ class PageSimulation(Simulation[Agent4RecCore, PageVisits]):
         return pool if count is None else pool[: whole_number("the number of users", count, 1, len(pool))]
 
     def options(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        for name, value in (given or {}).items():
-            phrases(one_of("an option", name, ("likes", "dislikes")), value)
-        return dict(given or {})
+        return checked_tastes(given)
 
-    def offline_metrics(self, policy: Policy, users: np.ndarray) -> dict[str, np.ndarray]:
+    def offline_metrics(self, policy: Policy, users: np.ndarray, draws: int) -> dict[str, np.ndarray]:
         if not isinstance(policy, Ranker):
             return {}
         return dict(zip(("recall", "ndcg"), offline_accuracy(policy, self.dataset, users), strict=True))

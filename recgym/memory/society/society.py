@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recgym.data import Interactions
 from recgym.memory.society import storage
 from recgym.memory.society.agents import ItemAgent, UserAgent
 from recgym.memory.society.lexicon import Lexicon
 from recgym.memory.society.wording import Description, Profile
+from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError
 from recgym.utils.files import write_whole
 
@@ -74,6 +76,23 @@ class Society:
         except OSError as error:
             raise InputError(f"cannot read a society from {path}: {error.strerror}") from error
 
+    @classmethod
+    def of(cls, given: object) -> "Society":
+        if not isinstance(given, Society | str | os.PathLike):
+            raise InputError(f"society must be a recgym.Society or the path of a saved one; got {type(given).__name__}")
+        return given if isinstance(given, Society) else cls.load(given)
+
+    def check_trained_on(self, public: Interactions) -> None:
+        """One that learned from other rows may know the test rows."""
+        if (len(self.users), len(self.items)) != (public.n_users, public.n_items):
+            raise InputError(f"{self} is of another sample, and this one has {public.n_users:,} and {public.n_items:,}")
+        if not public.holds(*np.array(self.pairs, np.int64).reshape(-1, 3).T[:2]).all():
+            raise InputError(f"{self} was trained on rows that are not public here")
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.noun, self.users, self.items, self.pairs)
+
     def to_bytes(self) -> bytes:
         return storage.encode(self.noun, self.users, self.items, self.user_ids, self.item_ids, self.pairs)
 
@@ -102,6 +121,9 @@ class Society:
     def titles(self, items: np.ndarray) -> np.ndarray:
         return np.array([item.title for item in self.descriptions(items.ravel())], object).reshape(items.shape)
 
+    def item_vectors(self, items: Iterable[int]) -> np.ndarray:
+        return np.array([self.lexicon(self.items[item].memory) for item in items])
+
     def fits(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """How well the memories of each user's row of items suit the user's own."""
         rows = zip(self.profiles(users), items, strict=True)
@@ -129,7 +151,7 @@ class Society:
         before, (taken, other) = self.users[pair.user], self.descriptions(pair[1:])
         draft = before.reflecting(taken, other if mistaken else None)
         if checked and draft.memory != before.memory and (pairs := self._pairs_of[0][pair.user][-_CHECKED:]):
-            gaps = self._item_vectors(p.taken for p in pairs) - self._item_vectors(p.other for p in pairs)
+            gaps = self.item_vectors(p.taken for p in pairs) - self.item_vectors(p.other for p in pairs)
             if _right(gaps @ self.lexicon(draft.memory)) < _right(gaps @ self.lexicon(before.memory)):
                 draft = draft._replace(memory=before.memory)  # its notes still count towards the next draft
         self.users[pair.user] = draft
@@ -140,13 +162,10 @@ class Society:
         draft = before.adopted(self.users[pair.user].memory)
         if checked and draft.memory != before.memory and (pairs := self._pairs_of[1][pair.taken][-_CHECKED:]):
             users = np.array([self.lexicon(self.users[p.user].memory) for p in pairs])
-            bars = np.vecdot(users, self._item_vectors(p.other for p in pairs))
+            bars = np.vecdot(users, self.item_vectors(p.other for p in pairs))
             if _right(users @ self.lexicon(draft.memory) - bars) < _right(users @ self.lexicon(before.memory) - bars):
                 draft = draft._replace(memory=before.memory)
         self.items[pair.taken] = draft
-
-    def _item_vectors(self, items: Iterable[int]) -> np.ndarray:
-        return np.array([self.lexicon(self.items[item].memory) for item in items])
 
     @cached_property
     def _pairs_of(self) -> tuple[dict[int, list[Pair]], dict[int, list[Pair]]]:

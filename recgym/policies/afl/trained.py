@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from recgym.data.cases import LONGEST
-from recgym.data.interactions import EMPTY
+from recgym.data.cases import padded
 from recgym.envs.afl.board import Board
 from recgym.envs.base_recommender import BaseRecommender
 from recgym.models.wishes import Wishes
@@ -40,8 +39,8 @@ class ProposalPolicy(TrainedPolicy):
             raise InputError(f"the rejected item {self.item_ids[strangers[0]]!r} is not among the candidates")
         if len(refused) >= self.shape["rounds"]:
             raise InputError(f"the policy plays {self.shape['rounds']} rounds, and {len(refused)} items were rejected")
-        board, latest = self._board, had[-LONGEST:]
-        board.start(_LANE, np.pad(latest, (0, LONGEST - len(latest)), constant_values=EMPTY)[None], offered[None])
+        board = self._board
+        board.start(_LANE, padded(had)[None], offered[None])
         for item in refused:
             board.record(_LANE, np.flatnonzero(offered == item), np.array([False]), np.array([""]), Wishes.none(1))
         return self.item_ids[offered[self.act(board.observe(_LANE))[0]]]

@@ -1,0 +1,1 @@
+"""AgentCF in experiments: its simulation, rankings of held-out items, audit and studies."""

@@ -1,0 +1,109 @@
+"""AgentCF set up for experiments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from recgym.data import Dataset, History
+from recgym.data.cases import Cases, as_histories
+from recgym.data.interactions import EMPTY
+from recgym.data.samples import CANDIDATES, held_out_cases, rivals, sampled
+from recgym.envs.agentcf import AgentCFCore
+from recgym.envs.agentcf.board import Board
+from recgym.envs.core import as_numbers
+from recgym.experiments.agentcf.visits import CUTOFFS, Rankings, ShelfVisits, ranking_transcript
+from recgym.experiments.simulation import Actor, Simulation, checked_draws, checked_tastes
+from recgym.experiments.visits import Episode
+from recgym.models.base import checked_scores
+from recgym.models.choice import best_first
+from recgym.policies import InteractivePolicy, Policy
+from recgym.policies.agentcf import AgentCF, LLMRank
+from recgym.utils import chance
+from recgym.utils.progress import progress
+
+_RANKED_AT_ONCE = 32
+
+
+class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
+    family, visits_class, default_users = "AgentCF", ShelfVisits, 100
+    llm_batch = 12  # the memories of this many episodes' visitors stay in the language model's cache
+    fixed: ClassVar = {"indices": True}
+
+    def options(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        return checked_tastes(given)
+
+    def offline_metrics(self, policy: Policy, users: np.ndarray, draws: int) -> dict[str, np.ndarray]:
+        scores = self.rank({"policy": policy}, users, draws)["policy"].per_user
+        return {name: scores[name].to_numpy() for name in CUTOFFS}
+
+    def candidates(self, users: np.ndarray, draws: int, rows: str) -> tuple[Cases, np.ndarray]:
+        """`draws` cases per user, each with its held-out item and nine others in random order."""
+        others = np.hstack([rivals(self._sample, users, self.seed, draw) for draw in range(checked_draws(draws))])
+        cases = held_out_cases(self._sample, rows).select(np.repeat(users, draws))
+        candidates = np.column_stack([cases.targets, others.reshape(len(cases.users), -1)])
+        lots = chance.uniform(self.seed, "order of candidates", cases.users[:, None], candidates)
+        return cases, np.take_along_axis(candidates, lots.argsort(axis=1), axis=1)
+
+    def rank(
+        self, policies: Mapping[str, Policy], users: np.ndarray, draws: int = 1, rows: str = "test"
+    ) -> dict[str, Rankings]:
+        """How each fitted policy ranks the `candidates`."""
+        cases, candidates = self.candidates(users, draws, rows)
+        users = cases.users
+        episodes: dict[str, list[Episode]] = {name: [] for name in policies}
+        with progress(f"Ranking the {rows} items", len(users) * len(policies)) as advance:
+            for start in range(0, len(users), _RANKED_AT_ONCE):
+                batch, shown = cases.select(part := slice(start, start + _RANKED_AT_ONCE)), candidates[part]
+                for name, policy in policies.items():
+                    scores = self.scores(policy, batch.users, batch.histories, shown)
+                    rankings = np.take_along_axis(shown, best_first(scores, shown, shown != EMPTY), axis=1)
+                    episodes[name] += map(self._ranked, *batch, rankings)
+                    advance(len(shown))
+        transcript = partial(ranking_transcript, self.dataset.catalog)
+        return {name: Rankings(self.dataset, users, episodes[name], transcript) for name in policies}
+
+    def scores(self, policy: Policy, users: np.ndarray, histories: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """An interactive policy meets each user as an episode's first visitor."""
+        if not isinstance(policy, InteractivePolicy):
+            return checked_scores(policy, self._histories(users, histories), candidates.copy())
+        core, lanes = self._core_for(policy), np.arange(len(users))
+        board = Board(core.base, len(lanes), core.shape["visitors"], indices=True)
+        board.start(lanes, candidates, users[:, None], histories[:, None])
+        actions = policy.act(board.observe(lanes), [""] * len(lanes))
+        return as_numbers(actions, candidates.shape, -np.inf, np.inf, False, f"{CANDIDATES} scores")
+
+    def _ranked(self, user: int, history: np.ndarray, target: int, ranking: np.ndarray) -> Episode:
+        result = {"ranking": ranking, "target": target, "rank": ranking.tolist().index(target) + 1}
+        return Episode({"user": self.dataset.user_ids[user], "history": history[history != EMPTY]}, [result])
+
+    def _histories(self, users: np.ndarray, padded: np.ndarray) -> list[History]:
+        rows, pairs = self.dataset.rows, zip(users.tolist(), as_histories(padded), strict=True)
+        return [replace(had, ratings=rows.history(user).ratings[: len(had.items)], user=user) for user, had in pairs]
+
+    def _evaluation_users(self) -> np.ndarray:
+        """Everyone has a test row. First come the users whom trained policies never met."""
+        return np.concatenate(list(map(self._sample.users, ("evaluation", "calibration", "training"))))
+
+    @cached_property
+    def _sample(self) -> Dataset:
+        """The core's rows, without loading it."""
+        return sampled(self.settings["data"], *map(self.settings.get, ("sample", "size", "length")))
+
+    def _fit(self, policy: Policy) -> None:
+        if isinstance(policy, AgentCF):
+            policy.fit(self.dataset.public.copy(), self.llm, self.core.society)
+        elif isinstance(policy, LLMRank):
+            policy.fit(self.dataset.public.copy(), self.llm)
+        else:
+            super()._fit(policy)
+
+    def _actor(self, core: AgentCFCore, policy: Policy, users: np.ndarray) -> Actor:
+        def act(lanes: np.ndarray, words: Sequence[str]) -> Any:
+            if isinstance(policy, InteractivePolicy):
+                return policy.act(core.observe(lanes), words)
+            return self.scores(policy, *core.board.current(lanes), core.board.shelves[lanes])
+
+        return act
