@@ -1,6 +1,8 @@
 """The audit of AgentCF: whether the user agent takes its real next item, and the paper's two biases."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import rankdata
@@ -11,6 +13,7 @@ from recgym.experiments.agentcf.simulation import ShelfSimulation
 from recgym.experiments.checks import Check, Examination, Findings
 from recgym.experiments.output.sections import Rows, Section
 from recgym.memory.society.training import chooses_right
+from recgym.models.choice import best_open
 from recgym.policies import Policy
 from recgym.policies.agentcf import AgentCF, LLMRank
 from recgym.utils import chance
@@ -23,59 +26,62 @@ _UNVALIDATED = (
     "episode: that follows the rules of training."
 )
 CHECKS = {
-    "choice_accuracy": Check("Likes its real next item more than a random one", "above", 0.5),
+    "choice_accuracy": Check("Takes its real next item over a random one", "above", 0.5),
     "memory_effect": Check("Does so less often with another user's memory", "above", 0),
     "training_accuracy": Check("Gets its training choices right after reflection", "at least", 0.9),
     "position_effect": Check("Ignores the order of an offer", "at most", 0.02),
     "popularity_effect": Check("Favours popular items no more than real users do", "at most", 0.05),
-    "marking": Check("Meets items whose memories' length does not mark training items", "at most", 0.1),
+    "marking": Check("Cannot tell training items by their memories' length", "at most", 0.1),
 }
 
 
 def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Examination:
     asked, count = simulation.users(users, _USERS), _FULL_RIVALS if full else _RIVALS
-    dataset, society, user_model = simulation.dataset, simulation.core.society, simulation.core.user_model
-    cases = held_out_cases(dataset, "test").select(asked)
-    items = np.column_stack([cases.targets, rivals(dataset, asked, simulation.seed)[:, :count]])
+    dataset, society = simulation.dataset, simulation.core.society
+    cases = held_out_cases(dataset, "test").select(np.repeat(asked, count))
+    pairs = np.column_stack([cases.targets, rivals(dataset, asked, simulation.seed)[:, :count].ravel()])
     rankers: dict[str, Policy] = {"agentcf": AgentCF(), "llmrank": LLMRank()}
     simulation.fit(rankers)
 
-    def offers(shown: np.ndarray) -> Offers:
-        luck = chance.uniform(simulation.seed, "audit", asked[:, None], shown)
-        return Offers.among([society] * len(asked), asked, cases.histories, shown, luck)
+    def takes_real(shown: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Users x pairs."""
+        return (shown[np.arange(len(shown)), places] == cases.targets).reshape(-1, count).astype(float)
 
-    def scores(shown: np.ndarray) -> dict[str, np.ndarray]:
-        ranked = {name: simulation.scores(ranker, asked, cases.histories, shown) for name, ranker in rankers.items()}
-        return {_USER: np.asarray(user_model.choose(offers(shown)).likings, float)} | ranked
+    def user_takes(shown: np.ndarray, memories_of: np.ndarray = cases.users) -> np.ndarray:
+        luck = chance.uniform(simulation.seed, "audit", cases.users[:, None], pairs[:, 1:], shown)
+        offers = Offers.among([society] * len(shown), cases.users, cases.histories, shown, luck)
+        offers = replace(offers, profiles=society.profiles(memories_of))
+        return takes_real(shown, simulation.core.user_model.choose(offers).chosen)
 
-    first, last = scores(items), {name: values[:, ::-1] for name, values in scores(items[:, ::-1]).items()}
-    biases = {name: _biases(first[name], last[name], dataset.public.item_counts[items]) for name in first}
-    strangers = replace(offers(items), profiles=society.profiles(np.roll(asked, 1)))
-    lost = _accuracy(first[_USER]) - _accuracy(np.asarray(user_model.choose(strangers).likings, float))
+    def ranker_takes(ranker: Policy, shown: np.ndarray) -> np.ndarray:
+        scores = simulation.scores(ranker, cases.users, cases.histories, shown)
+        return takes_real(shown, best_open(scores, shown, np.ones(shown.shape, bool)))
 
-    checks = biases[_USER] | {"memory_effect": mean_of(lost)} | _training(simulation, asked)
-    note = f"Each user's test item beside {count} random ones. The two rankers are shown for comparison."
+    choosers: dict[str, Callable[[np.ndarray], np.ndarray]] = {_USER: user_takes}
+    choosers |= {name: partial(ranker_takes, ranker) for name, ranker in rankers.items()}
+    taken = {name: (takes(pairs), takes(pairs[:, ::-1])) for name, takes in choosers.items()}
+    lead = np.sign(np.subtract(*dataset.public.item_counts[pairs].T)).reshape(-1, count)
+    biases = {name: _biases(*both, lead) for name, both in taken.items()}
+    lost = taken[_USER][0] - user_takes(pairs, np.roll(cases.users, count))
+
+    checks = biases[_USER] | {"memory_effect": mean_of(lost.mean(axis=1))} | _training(simulation, asked)
+    note = (
+        f"Each user's test item, paired with {count} random ones. The user draws its choice; rankers take their best."
+    )
     table: Rows = {name: dict(row) for name, row in biases.items()}
     findings = Findings(checks, [Section("Choices and their biases", table, note, chart="points")])
     visits = simulation.visit({"agentcf": rankers["agentcf"]}, asked[: simulation.llm_batch])
     return Examination([findings], visits, len(asked), [_UNVALIDATED])
 
 
-def _accuracy(scores: np.ndarray) -> np.ndarray:
-    """Per user, the share of the other items that score below the first. A tie counts half."""
-    return (np.sign(scores[:, :1] - scores[:, 1:]).mean(axis=1) + 1) / 2
-
-
-def _biases(first: np.ndarray, last: np.ndarray, counts: np.ndarray) -> dict[str, Estimate]:
-    """From scores with the real item shown first and last, in both cases listed with it first."""
-    gap = _accuracy(first) - _accuracy(last)
-    # In each pair of the real item and another: is the one preferred the more popular, and is the real one?
-    real_is_popular = np.sign(counts[:, :1] - counts[:, 1:])
-    excess = (np.sign(first[:, :1] - first[:, 1:]) - 1) * real_is_popular / 2
+def _biases(first: np.ndarray, last: np.ndarray, lead: np.ndarray) -> dict[str, Estimate]:
+    """From whether the real item is taken when shown first and last. `lead` is 1 where it is the more popular."""
+    gap, takes_real = (first - last).mean(axis=1), (first + last) / 2
     return {
-        "choice_accuracy": mean_of(_accuracy(first)),
+        "choice_accuracy": mean_of(takes_real.mean(axis=1)),
         "position_effect": mean_of(gap * np.sign(gap.mean())),
-        "popularity_effect": mean_of(excess.mean(axis=1)),
+        # A wrong choice goes to the more popular item or to the less.
+        "popularity_effect": mean_of(((takes_real - 1) * lead).mean(axis=1)),
     }
 
 

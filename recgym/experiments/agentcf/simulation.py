@@ -76,8 +76,9 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
         return as_numbers(actions, candidates.shape, -np.inf, np.inf, False, f"{CANDIDATES} scores")
 
     def _ranked(self, user: int, history: np.ndarray, target: int, ranking: np.ndarray) -> Episode:
-        result = {"ranking": ranking, "target": target, "rank": ranking.tolist().index(target) + 1}
-        return Episode({"user": self.dataset.user_ids[user], "history": history[history != EMPTY]}, [result])
+        case = {"user": self.dataset.user_ids[user], "history": history[history != EMPTY]}
+        rank = ranking.tolist().index(target) + 1
+        return Episode(case, [{"ranking": ranking, "target": target, "rank": rank}], [1 / np.log2(rank + 1)])
 
     def _histories(self, users: np.ndarray, padded: np.ndarray) -> list[History]:
         rows, pairs = self.dataset.rows, zip(users.tolist(), as_histories(padded), strict=True)

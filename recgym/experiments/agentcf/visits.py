@@ -27,7 +27,7 @@ class ShelfVisits(Visits):
 
 
 class Rankings(Visits):
-    """An episode is one ranking of ten candidates."""
+    """An episode is one ranking of ten candidates. Its reward is the true item's discounted gain."""
 
     headline, steps_are, item_keys = "ndcg@10", "rankings", ("ranking", "target")
     plotted = tuple(CUTOFFS)
@@ -38,8 +38,7 @@ class Rankings(Visits):
         return self.per_user[self.headline].to_numpy()
 
     def _measure(self, episode: Episode) -> dict[str, float]:
-        rank = episode.infos[0]["rank"]
-        return {name: (rank <= cutoff) / np.log2(rank + 1) for name, cutoff in CUTOFFS.items()}
+        return {name: episode.rewards[0] * (episode.infos[0]["rank"] <= cutoff) for name, cutoff in CUTOFFS.items()}
 
     def _describe(self, episode: Episode) -> dict[str, Any]:
         return {"rank": episode.infos[0]["rank"]}
