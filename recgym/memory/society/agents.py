@@ -16,8 +16,8 @@ TITLE_DECAY, FAN_DECAY, TASTE_DECAY = 0.95, 0.9, 0.8
 _FAVOURITES, _LIKES, _DISLIKES, _LEADS = 10, 8, 3, 8
 _VERSIONS = 32  # in long-term memory
 _NOTES = 48  # phrases in each tally
-_FADE = 0.85  # of a user's votes, with each reflection
-_STATED = 20.0  # the votes of a taste that the user was given
+_FADE = 0.75  # of a user's votes, with each reflection
+_STATED = 40.0  # the votes of a taste that the user was given
 _LIKE_VOTE, _LEAD_VOTE = 0.5, 0.15  # for an item's fans; an adopter's latest favourite has 1
 
 

@@ -12,7 +12,7 @@ from recgym.memory.society.wording import MAX_PHRASES, Description, Phrases, Pro
 from recgym.utils.cache import cached, fingerprint
 
 # Chosen on validation rows. A title has the weight 1.
-_LIKES, _DISLIKES, _LEADS, _TRAITS, _FANS = 0.6, -0.2, 0.3, 0.8, 1.2
+_LIKES, _DISLIKES, _LEADS, _TRAITS, _FANS = 0.4, -0.3, 0.5, 1.2, 1.2
 _WHITENING = 0.75  # at 1, all directions of meaning count alike; at 0, most phrases of one domain look the same
 _RIDGE = 0.1  # of the mean variance: it keeps directions that the catalogue hardly uses from being blown up
 _REMEMBERED = 30_000
