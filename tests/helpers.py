@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 import torch
@@ -32,6 +34,21 @@ def tiny_model(architecture, tokenizer, device="cpu"):
     tokens = {"vocab_size": len(tokenizer), "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}
     config = AutoConfig.for_model(architecture, **ARCHITECTURES[architecture], **tokens)
     return LocalModel(AutoModelForCausalLM.from_config(config).to(device), tokenizer)
+
+
+class Hashing:
+    """A language model that takes no time: its scores are noise, up to `spread` nats."""
+
+    offers = frozenset({"likelihood", "generation"})
+
+    def __init__(self, spread=1):
+        self.spread, self.fingerprint = spread, f"hashing {spread}"
+
+    def score(self, queries):
+        return np.array([-self.spread * zlib.crc32(repr(query).encode()) / 2**32 for query in queries])
+
+    def generate(self, chats, max_tokens):
+        return ["Why not."] * len(chats)
 
 
 class Spy:

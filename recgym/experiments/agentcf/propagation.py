@@ -61,8 +61,8 @@ def propagation(simulation: ShelfSimulation, tastes: Sequence[str] | None = None
 
 def _reach(society: Society, tastes: Sequence[str]) -> np.ndarray:
     """Whether each user has each taste: in its memory, and in its notes. 2 x tastes x users."""
-    memories = [{*user.memory.likes, *user.memory.leads} for user in society.users]
-    notes = [{*user.notes[0], *user.notes[2]} for user in society.users]
+    memories = [{*user.memory.loves, *user.memory.likes, *user.memory.leads} for user in society.users]
+    notes = [{*user.memory.loves, *user.notes[0], *user.notes[2]} for user in society.users]
     return np.array([[[taste in had for had in side] for taste in tastes] for side in (memories, notes)])
 
 

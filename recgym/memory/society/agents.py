@@ -13,12 +13,11 @@ Votes = Mapping[str, float]
 FANS = 16
 # Weights kept with each place down a list of titles, of an item's fans, and of a user's tastes.
 TITLE_DECAY, FAN_DECAY, TASTE_DECAY = 0.95, 0.9, 0.8
-_FAVOURITES, _LIKES, _DISLIKES, _LEADS = 10, 8, 3, 8
+_FAVOURITES, _LIKES, _DISLIKES, _LEADS, _STATED = 10, 8, 3, 8, 16
 _VERSIONS = 32  # in long-term memory
 _NOTES = 48  # phrases in each tally
 _FADE = 0.75  # of a user's votes, with each reflection
-_STATED = 40.0  # the votes of a taste that the user was given
-_LIKE_VOTE, _LEAD_VOTE = 0.5, 0.15  # for an item's fans; an adopter's latest favourite has 1
+_LOVE_VOTE, _LIKE_VOTE, _LEAD_VOTE = 2.0, 0.5, 0.15  # for an item's fans; an adopter's latest favourite has 1
 
 
 class UserAgent(NamedTuple):
@@ -28,31 +27,25 @@ class UserAgent(NamedTuple):
 
     def having(self, title: str, was: Profile) -> "UserAgent":
         """At the end of an interaction. The profile that it `was` before goes into its long-term memory."""
-        likes, dislikes, leads, favourites = self.memory
-        leads = tuple(lead for lead in leads if lead != title)
-        profile = Profile(likes, dislikes, leads, tuple(dict.fromkeys((title, *favourites)))[:_FAVOURITES])
+        leads, favourites = _led_by((), self.memory.leads, (title,)), _led_by((title,), self.memory.favourites)
+        profile = self.memory._replace(leads=leads, favourites=favourites[:_FAVOURITES])
         return UserAgent(profile, (*self.earlier, was)[-_VERSIONS:], self.notes)
 
     def reflecting(self, liked: Description, mistaken: Description | None = None) -> "UserAgent":
         """New likes gain on old ones. After a wrong choice, what was chosen counts as a dislike unless it is liked."""
-        likes, dislikes, leads = self.notes
-        return self._drafted(
-            _voted(likes, dict.fromkeys(liked.traits, 1.0), _FADE),
-            _voted(dislikes, dict.fromkeys(mistaken.traits, 1.0), _FADE) if mistaken else dislikes,
-            _voted(leads, ranked(liked.fans, FAN_DECAY), _FADE),
-        )
+        likes = _voted(self.notes[0], dict.fromkeys(liked.traits, 1.0), _FADE)
+        dislikes = _voted(self.notes[1], dict.fromkeys(mistaken.traits, 1.0), _FADE) if mistaken else self.notes[1]
+        leads = _voted(self.notes[2], ranked(liked.fans, FAN_DECAY), _FADE)
+        old = self.memory
+        new = old._replace(likes=_first(likes, _LIKES, old.hates), dislikes=_first(dislikes, _DISLIKES, likes))
+        known = {*new.likes, *new.dislikes, *old.favourites, *old.loves, *old.hates}
+        return UserAgent(new._replace(leads=_first(leads, _LEADS, known)), self.earlier, (likes, dislikes, leads))
 
     def told(self, likes: Phrases = (), dislikes: Phrases = ()) -> "UserAgent":
-        """With stated tastes, which come before those that it inferred."""
-        liked, disliked = (dict.fromkeys(map(phrase, stated), _STATED) for stated in (likes, dislikes))
-        kept = {taste: votes for taste, votes in self.notes[0].items() if taste not in disliked}
-        return self._drafted(_voted(kept, liked), _voted(self.notes[1], disliked), self.notes[2])
-
-    def _drafted(self, likes: Votes, dislikes: Votes, leads: Votes) -> "UserAgent":
-        favourites, liked = self.memory.favourites, _first(likes, _LIKES)
-        disliked = _first(dislikes, _DISLIKES, likes)
-        profile = Profile(liked, disliked, _first(leads, _LEADS, {*liked, *disliked, *favourites}), favourites)
-        return UserAgent(profile, self.earlier, (likes, dislikes, leads))
+        """With stated tastes, which replace earlier ones that they contradict."""
+        loves, hates, old = tuple(map(phrase, likes)), tuple(map(phrase, dislikes)), self.memory
+        loves, hates = _led_by(loves, old.loves, hates), _led_by(hates, old.hates, loves)
+        return self._replace(memory=old._replace(loves=loves[:_STATED], hates=hates[:_STATED]))
 
 
 class ItemAgent(NamedTuple):
@@ -62,7 +55,7 @@ class ItemAgent(NamedTuple):
     def adopted(self, by: Profile, weight: float = 1.0) -> "ItemAgent":
         """Votes add up, so every adopter counts, whichever came first."""
         votes = ranked(by.leads, TASTE_DECAY, weight * _LEAD_VOTE) | ranked(by.likes, TASTE_DECAY, weight * _LIKE_VOTE)
-        votes |= ranked(by.favourites, TITLE_DECAY, weight)
+        votes |= ranked(by.favourites, TITLE_DECAY, weight) | ranked(by.loves, TASTE_DECAY, weight * _LOVE_VOTE)
         for own in (self.memory.title, *self.memory.traits):
             votes.pop(own, None)
         notes = _voted(self.notes, votes)
@@ -83,3 +76,7 @@ def _voted(notes: Votes, votes: Votes, fade: float = 1.0) -> Votes:
 
 def _first(notes: Votes, count: int, without: Container[str] = ()) -> Phrases:
     return tuple([text for text in notes if text not in without][:count])
+
+
+def _led_by(new: Phrases, old: Phrases, without: Container[str] = ()) -> Phrases:
+    return tuple([text for text in dict.fromkeys(new + old) if text not in without])

@@ -13,6 +13,7 @@ from recgym.utils.cache import cached, fingerprint
 
 # Chosen on validation rows. A title has the weight 1.
 _LIKES, _DISLIKES, _LEADS, _TRAITS, _FANS = 0.4, -0.3, 0.5, 1.2, 1.2
+_STATED = 2.0  # assumed, since no log has stated tastes
 _WHITENING = 0.75  # at 1, all directions of meaning count alike; at 0, most phrases of one domain look the same
 _RIDGE = 0.1  # of the mean variance: it keeps directions that the catalogue hardly uses from being blown up
 _REMEMBERED = 30_000
@@ -48,9 +49,10 @@ class Lexicon:
         return np.array(list(map(self, descriptions))) @ self(profile)
 
     def _user(self, profile: Profile) -> np.ndarray:
-        tastes = zip((_LIKES, _DISLIKES, _LEADS), profile, strict=False)
+        learned = (_LIKES, profile.likes), (_DISLIKES, profile.dislikes), (_LEADS, profile.leads)
+        tastes = (*learned, (_STATED, profile.loves), (-_STATED, profile.hates))
         favourites = self._sum(profile.favourites, TITLE_DECAY)
-        return sum((weight * self._sum(phrases, TASTE_DECAY) for weight, phrases in tastes), favourites)
+        return sum((weight * self._sum(phrases, TASTE_DECAY) for weight, phrases in tastes if phrases), favourites)
 
     def _item(self, item: Description) -> np.ndarray:
         """Its own words and its fans' have fixed shares, however many adopters it had."""

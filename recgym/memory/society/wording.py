@@ -25,14 +25,17 @@ class Profile(NamedTuple):
     dislikes: Phrases = ()
     leads: Phrases = ()  # what the fans of its favourites like
     favourites: Phrases = ()  # titles, the latest first
+    loves: Phrases = ()  # tastes that it was given, which no rewrite changes
+    hates: Phrases = ()
 
     def text(self, noun: str) -> str:
-        parts = zip(("I like", "I avoid", "I am curious about", f"My favorite {noun}s"), self, strict=True)
-        return _sentences(*parts) or f"I enjoy {noun}s."
+        stated = ("Above all I love", self.loves), ("I cannot stand", self.hates)
+        learned = ("I like", self.likes), ("I avoid", self.dislikes), ("I am curious about", self.leads)
+        return _sentences(*stated, *learned, (f"My favorite {noun}s", self.favourites)) or f"I enjoy {noun}s."
 
     def prompt(self, noun: str) -> str:
         """The text as a list of favourites to be continued. A model would take dislikes for likes, so it has none."""
-        tastes = self._replace(dislikes=(), favourites=())
+        tastes = self._replace(dislikes=(), hates=(), favourites=())
         favourites = "".join(f" {title}," for title in reversed(self.favourites))
         return f"{tastes.text(noun) + ' ' if any(tastes) else ''}My favorite {noun}s:{favourites}"
 
