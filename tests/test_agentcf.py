@@ -1,6 +1,7 @@
 """The AgentCF environment, and the experiments on it."""
 
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 
 import gymnasium as gym
@@ -60,7 +61,7 @@ def test_the_best_new_items_are_offered_and_both_sides_reflect():
         observation = next_observation
     assert [step[2] for step in steps] == [False] * 5 + [True]
     assert len({offers.users[0] for offers in user.seen} & set(env.dataset.users("training"))) == 6
-    assert env.society.item(env.dataset.item_ids[info["item"]]) == info["item_after"]
+    assert env.society.item(item_id=env.dataset.item_ids[info["item"]]) == info["item_after"]
     assert all(f"{side}, {when}: " in env.render() for side in ("User", "Item") for when in ("before", "after"))
 
 
@@ -83,8 +84,22 @@ def test_remember_keeps_the_society_until_a_seed_and_it_can_be_saved(tmp_path):
     env.society.save(tmp_path / "later.json")
     env.reset()
     assert trained != env.society.fingerprint == make(society=tmp_path / "later.json").society.fingerprint
+    assert recgym.evaluate(ENV, "agentcf", llm=LLM, society=env.society, users=2).unchecked == ("agentcf",)
     env.reset(seed=1)
     assert env.society.fingerprint == trained
+
+
+def test_an_item_pays_a_visitor_only_once():
+    steps = [step[4] for step in visit(make(user_model=TakesFirst(), size=10, visitors=60), actions=[FALLING] * 60)[1:]]
+    paid = [(info["visitor"], info["item"]) for info in steps if info["reward_liking"]]
+    assert 20 < len(paid) == len(set(paid)) < 60
+
+
+def test_a_copy_of_an_environment_has_its_own_society():
+    env = make(user_model=TakesFirst())
+    env.reset(seed=0)
+    deepcopy(env).step(FALLING)
+    assert env.society.simulated == 0
 
 
 def test_the_vector_view_equals_single_environments():
@@ -153,9 +168,15 @@ def test_bad_input_is_refused(settings, action, message):
         visit(make(**settings), actions=[action])
 
 
+@pytest.mark.parametrize("options", [{"likes": "a b c d e f g except h"}, {"likes": "a", "dislikes": "a"}, {"x": 1}])
+def test_tastes_that_would_be_misread_are_refused(options):
+    with pytest.raises(InputError, match=r"at most 8 words|among both|a reset option"):
+        make().reset(options=options)
+
+
 def test_a_society_of_other_data_or_later_rows_is_refused():
     society = make().society
-    with pytest.raises(InputError, match="other users or items"):
+    with pytest.raises(InputError, match="are not those of"):
         make(society=society, size=49)
     test = make().dataset.test
     with pytest.raises(InputError, match="not public here"):
@@ -176,7 +197,10 @@ def test_ndcg_has_its_known_values():
 
 
 def test_the_audit_finds_a_user_who_goes_by_position():
-    fair, biased = (recgym.audit(ENV, llm=LLM, **settings) for settings in ({}, {"user_model": TakesFirst()}))
+    fair, biased = (
+        recgym.audit(ENV, llm=LLM, sample="sparse", full=True, **settings)
+        for settings in ({}, {"user_model": TakesFirst()})
+    )
     assert (fair.checks["position_effect"].mean, biased.checks["position_effect"].mean) == (0, 1)
     assert fair.checks["choice_accuracy"].mean > biased.checks["choice_accuracy"].mean == 0.5
     assert {"position_effect", "memory_effect"} <= set(biased.failed)
@@ -206,6 +230,7 @@ def test_ppo_learns_and_its_folder_recommends(tmp_path):
     recgym.train(ENV, out=tmp_path, steps=4096, eval_users=2, **settings)
     found = recgym.evaluate(ENV, {"ppo": tmp_path, "random": "random"}, **settings)
     assert found.difference("ppo", "random")["return"].low > 0
+    assert set(found.per_user["ppo"].index) == set((sample := make().dataset).user_ids[sample.users("evaluation")])
     ids = make().dataset.item_ids.tolist()
     ranking = recgym.load_policy(tmp_path).recommend(ids[:3], ids[2:12])
     assert (sorted(ranking), ranking[-1]) == (ids[2:12], ids[2])

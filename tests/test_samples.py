@@ -45,6 +45,11 @@ def test_atomic_files_give_their_ids_order_and_plain_titles(tmp_path, saved):
     assert list(map(dataset.catalog.describe, (0, 1))) == ['"Heroes" & Villains (Classic Rock, Pop)', "Item b (Pop)"]
 
 
+def test_titles_that_pandas_quoted_are_unquoted(tmp_path):
+    items = pd.DataFrame({"item_id": ["a"], "title": ['The "Best" 12" Mix']}).to_csv(sep="\t")
+    assert load_dataset(folder_of(tmp_path, inter=LOG, item=items)).titles[0] == 'The "Best" 12" Mix'
+
+
 def test_a_released_split_keeps_its_order_and_its_own_candidates(tmp_path):
     header, users = "user_id:token\titem_id_list:token_seq\titem_id:token\n", range(10)
     stages = {"train": "{u}\tz\ty\n", "valid": "{u}\tz y\tv{u}\n", "test": "{u}\tz y v{u}\tt{u}\n"}
@@ -57,7 +62,7 @@ def test_a_released_split_keeps_its_order_and_its_own_candidates(tmp_path):
         assert sample.item_ids[rivals(sample, np.array([3]), 0, draw)[0]].tolist() == [
             f"n{9 * draw + n}" for n in range(9)
         ]
-    with pytest.raises(InputError, match="has 20 new ones"):
+    with pytest.raises(InputError, match="enough for 2 draw"):
         rivals(sample, np.array([3]), 0, 2)
     with pytest.raises(InputError, match="leave out sample"):
         sampled(sample, size=10)
@@ -99,7 +104,7 @@ def test_amazons_files_of_both_years_are_read(tmp_path, write, paths):
     assert dataset.rows.reviews.tolist() == ["Fine."] * 2
 
 
-@given(st.sampled_from(["dense", "sparse"]), st.integers(15, 60), st.integers(3, 11))
+@given(st.sampled_from(["dense", "sparse"]), st.integers(15, 60), st.integers(4, 11))
 def test_a_sample_is_its_users_latest_rows_with_the_last_two_held_out(small_data, kind, size, length):
     sample, whole = sampled(small_data, kind, size, length), histories(small_data.in_order())
     assert len(sample.user_ids) == size

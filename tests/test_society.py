@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from recgym import InputError, Society
 from recgym.data.samples import sampled
-from recgym.memory.society import Description, ItemAgent, Profile, Recipe, Training, UserAgent, training
+from recgym.memory.society import Description, ItemAgent, Pair, Profile, Recipe, Trainer, UserAgent, training
 from recgym.memory.society.founding import described
 from recgym.memory.society.reading import expectations, settled
-from recgym.memory.society.society import Pair
 
 LLM = Hashing()
 WORDS = st.lists(st.text("abcdefg", min_size=1, max_size=3), max_size=16, unique=True).map(tuple)
@@ -28,7 +27,7 @@ def public(small_data):
 
 @pytest.fixture(scope="module")
 def society(public):
-    return Training(public, LLM).society()
+    return Trainer(public, LLM).society()
 
 
 def test_a_wrong_choice_becomes_a_dislike_until_that_is_liked():
@@ -56,7 +55,7 @@ def test_two_adopters_in_one_batch_both_count(public):
     users = public.users[public.items == item][:2]
     alone = public.select(np.isin(public.users, users) & np.isin(public.items, popular))
     planted = tuple(zip(users.tolist(), ("kites", "fossils"), strict=True))
-    assert {"kites", "fossils"} <= set(Training(alone, LLM, Recipe(planted=planted)).society().items[item].memory.fans)
+    assert {"kites", "fossils"} <= set(Trainer(alone, LLM, Recipe(planted=planted)).society().items[item].memory.fans)
 
 
 @pytest.mark.parametrize("side", ["user", "item"])
@@ -83,12 +82,14 @@ def test_negatives_are_popular_new_and_shown_in_either_place(public, society):
     assert not public.holds(users, others).any()
     assert public.item_counts[others].mean() > 1.5 * public.item_counts.mean()
     # Without memories every pair ties, and the first place wins.
-    assert 0.35 < np.mean(training.chooses_right(Training(public, LLM).society(0), Hashing(0), society.pairs)) < 0.65
+    assert 0.35 < np.mean(training.chooses_right(Trainer(public, LLM).society(0), Hashing(0), society.pairs)) < 0.65
     assert np.mean(training.chooses_right(society, LLM, society.pairs)) > 0.9
 
 
-def test_every_item_memory_has_one_form_whether_trained_or_not(public, society):
-    assert (public.item_counts == 0).any()
+def test_an_item_without_adopters_has_the_fans_of_one_with(public, society):
+    trained = society.descriptions(np.flatnonzero(public.item_counts))
+    cold = society.descriptions(np.flatnonzero(public.item_counts == 0))
+    assert min(max(len({*item.fans} & {*other.fans}) for other in trained) for item in cold) >= 10
     assert {len(item.memory.fans) for item in society.items} == {16}
 
 
@@ -110,8 +111,8 @@ def test_a_stopped_training_resumes_where_it_was(public, society, tmp_path, monk
 
     monkeypatch.setenv("RECGYM_CACHE", str(tmp_path))
     with pytest.raises(KeyboardInterrupt):
-        Training(public, first := Stopping(LLM)).society()
-    assert Training(public, second := Spy(LLM)).society().to_bytes() == society.to_bytes()
+        Trainer(public, first := Stopping(LLM)).society()
+    assert Trainer(public, second := Spy(LLM)).society().to_bytes() == society.to_bytes()
     assert {query.prefix for query in first.asked} & {query.prefix for query in second.asked} == {"My favorite items:"}
 
 
@@ -120,7 +121,11 @@ def test_a_society_is_saved_whole_and_replaces_no_other_file(society, tmp_path):
     society.save(path)
     assert Society.load(path).fingerprint == society.fingerprint
     stored = json.loads(path.read_text("utf-8"))
-    for change, message in [({"society_format": 2}, "upgrade"), ({"pairs": [[0, 0, 9999]]}, "damaged")]:
+    for change, message in [
+        ({"society_format": 2}, "upgrade"),
+        ({"pairs": [[0, 0, 9999]]}, "damaged"),
+        ({"users": [{"id": 4}]}, "4 among the users lacks"),
+    ]:
         path.write_text(content := json.dumps(stored | change))
         with pytest.raises(InputError, match=message):
             Society.load(path)
@@ -136,7 +141,7 @@ def test_format_1_opens():
         == "I like: Western. I avoid: Musical. I am curious about: Rio Bravo. My favorite films: Shane."
     )
     assert society.user_past("u1") == ["I enjoy films."]
-    assert society.item(7) == "Shane (Western). Its fans also like: Rio Bravo."
+    assert society.item(item_id=7) == "Shane (Western). Its fans also like: Rio Bravo."
     assert (society.pairs, society.items[0].notes) == ([(0, 0, 1)], {"Rio Bravo": 1.0})
 
 

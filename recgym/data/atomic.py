@@ -62,17 +62,17 @@ def _log(folder: Path) -> pd.DataFrame:
 
 def _fields(path: Path, known: dict[str, list[str]], required: list[str], texts: Collection[str]) -> pd.DataFrame:
     """The known fields under our names. A header's fields are like `user_id:token`."""
-    first = required[0]
-    header = re.search(rf"^.*\b{known[first][0]}:.*$", read_text(path), re.IGNORECASE | re.MULTILINE)
-    line = header[0] if header else ""
+    text = read_text(path)
+    header = re.search(rf"^.*\b{known[required[0]][0]}\b.*$", text, re.IGNORECASE | re.MULTILINE)
+    line = header[0] if header else text.partition("\n")[0]
     separator = next((mark for mark in "\t;," if mark in line), "\t")
     fields = {field.partition(":")[0].lower(): field for field in (part.strip(' "') for part in line.split(separator))}
     found = {ours: fields[name] for ours, names in known.items() for name in reversed(names) if name in fields}
     if any(name not in found for name in required):
         expected = "<tab>".join(f"{known[name][0]}:token" for name in required)
-        raise InputError(f"{path}: expected a header with {expected}, found {line[:200] or 'none'!r}")
+        raise InputError(f"{path}: expected a header with {expected}, found {line[:200]!r}")
     as_text = [found[name] for name in texts if name in found]
-    quoted = separator != "\t" or line.startswith('"')
+    quoted = separator != "\t" or line.startswith('"') or '""' in text  # as CSV writers do it
     table = read_table(path, separator, list(found.values()), as_text, quoted=quoted).set_axis(list(found), axis=1)
     for name in required:
         if table[name].isna().any():

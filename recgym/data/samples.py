@@ -11,10 +11,10 @@ from recgym.data.interactions import EMPTY, Interactions
 from recgym.utils import chance
 from recgym.utils.checks import InputError, one_of, whole_number
 
-CANDIDATES = 10  # that a held-out item is ranked among
+SHELF = 10  # items that are ranked at once
 HELD_OUT = {"validation": 2, "test": 1}  # places from a history's end
 MAX_USERS = 10_000
-_USERS, _LENGTH, _SHORTEST = 100, 8, 3
+_USERS, _LENGTH, _SHORTEST = 100, 8, 4
 _FEWEST_USERS = 10
 
 
@@ -46,21 +46,19 @@ def held_out_cases(dataset: Dataset, rows: str) -> Cases:
     return Cases.at(dataset.rows, dataset.rows.starts[1:] - HELD_OUT[one_of("rows", rows, HELD_OUT)])
 
 
-def rivals(dataset: Dataset, users: np.ndarray, seed: int, draw: int = 0) -> np.ndarray:
+def rivals(dataset: Dataset, users: np.ndarray, seed: int, draw: int = 0, rows: str = "test") -> np.ndarray:
     """The items that each user's held-out one is ranked against. The user has none of them.
 
-    They are the next ones on the data's own list if it has any, and else uniform.
+    They are the next ones on the data's own list if it has any, and else uniform. Validation reads a list from its end.
     """
-    count = CANDIDATES - 1
+    count = SHELF - 1
     if dataset.candidates is None:
-        return Distractors(dataset.rows).draw(users, count, seed, draw, "rivals")
-    listed = dataset.candidates[users]
+        return Distractors(dataset.rows).draw(users, count, seed, draw, "rivals", rows)
+    listed = dataset.candidates[users, :: 1 if rows == "test" else -1]
     usable = (listed != EMPTY) & ~dataset.rows.holds(users[:, None], listed)
     if (short := usable.sum(axis=1) < count * (draw + 1)).any():
         user, found = dataset.user_ids[users[short][0]], usable[short][0].sum()
-        raise InputError(
-            f"{draw + 1} draw(s) take {count} listed candidates each, and user {user} has {found} new ones"
-        )
+        raise InputError(f"user {user} has {found} new items on its list, enough for {found // count} draw(s)")
     places = np.argsort(~usable, axis=1, kind="stable")[:, count * draw : count * (draw + 1)]
     return np.take_along_axis(listed, places, axis=1)
 
@@ -97,6 +95,6 @@ def _checked(sample: Dataset) -> Dataset:
         raise InputError(f"a sample has {_FEWEST_USERS} to {MAX_USERS:,} users; got {len(counts):,}")
     if counts.min() < _SHORTEST:
         raise InputError(f"user {sample.user_ids[counts.argmin()]} has fewer than {_SHORTEST} interactions")
-    if sample.rows.n_items - counts.max() < CANDIDATES:
+    if sample.rows.n_items - counts.max() < SHELF:
         raise InputError(f'the sample, {sample}, has too few items to rank; try a larger size or sample="sparse"')
     return sample

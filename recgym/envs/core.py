@@ -180,7 +180,7 @@ def _checked_words(words: object) -> str:
 
 def as_numbers(actions: Any, shape: tuple[int, ...], low: float, high: float, whole: bool, what: str) -> np.ndarray:
     """A batch of actions, checked. `what` says what one action is, less its range."""
-    expected = f"an action must be {what} from {low} to {high}"
+    expected = f"an action must be {what}" + (f" from {low} to {high}" if np.isfinite(high) else "")
     try:
         numbers = np.asarray(actions, np.float64)
     except (TypeError, ValueError) as error:

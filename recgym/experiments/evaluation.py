@@ -14,7 +14,7 @@ from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Section, rows_to_json
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import checked_draws, plain
+from recgym.experiments.simulation import checked_draws, is_trained, plain
 from recgym.experiments.visits import Visits, means
 from recgym.policies import load_policies
 from recgym.policies.registry import PolicySpecs
@@ -125,7 +125,7 @@ def evaluate(
     out: Folder | None = None,
     **settings: Any,
 ) -> Evaluation:
-    """Compare policies on evaluation users, who are used neither for calibration nor for training policies.
+    """Compare policies on evaluation users, whom no trained policy has met.
 
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
@@ -142,7 +142,7 @@ def evaluate(
     family = family_of(env_id)
     named = load_policies(family.compared if policies is None else policies, family.policies)
     simulation = family.simulation(env_id, settings, seed, batch_size)
-    chosen = simulation.users(users, simulation.default_users)
+    chosen = simulation.evaluated(users, any(map(is_trained, named.values())))
     options, draws = simulation.options(options), checked_draws(draws)
     simulation.fit(named)
 

@@ -19,7 +19,7 @@ from recgym.utils.cache import describe, fingerprint
 from recgym.utils.checks import InputError, one_of, phrases, whole_number
 from recgym.utils.progress import progress
 
-_DISTILLED_BATCH = 512
+_USERS, _DISTILLED_BATCH = 50, 512
 _MAX_DRAWS = 1000
 
 CoreType = TypeVar("CoreType", bound=Core)
@@ -33,7 +33,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     family: ClassVar[str]
     fixed: ClassVar[dict[str, Any]]  # the environment's arguments that experiments set
     visits_class: type[VisitsType]
-    default_users, llm_batch = 50, 64  # who visit in an evaluation, and side by side
+    llm_batch = 64  # episodes side by side
 
     def __init__(self, env_id: str, settings: Mapping[str, Any], seed: int, batch_size: int | None = None) -> None:
         self.env_id, self.seed = env_id, whole_number("seed", seed, 0, MAX_SEED)
@@ -74,6 +74,10 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
         pool = self._evaluation_users()
         return pool[: default if count is None else whole_number("the number of evaluation users", count, 1, len(pool))]
 
+    def evaluated(self, count: int | None, trained: bool) -> np.ndarray:
+        """The users of an evaluation, which may include a `trained` policy."""
+        return self.users(count, _USERS)
+
     def about(self) -> dict[str, Any]:
         """What every result says of its simulator."""
         user, dataset = self.core.user_model, self.dataset
@@ -97,14 +101,18 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
     def fit(self, policies: Mapping[str, Policy]) -> None:
         """Fit policies on the public rows, and note what a reader of their results must know."""
-        self._notes += [note for name, policy in policies.items() for note in self._cautions(name, policy)]
-        for policy in policies.values():
+        for name, policy in sorted(
+            policies.items(), key=lambda named: not is_trained(named[1])
+        ):  # those may be refused
             self._fit(policy)
+            self._notes += self._cautions(name, policy)
             self._core_for(policy)
 
     def is_checked(self, policy: Any) -> bool:
         """Whether a policy is known to have learned from these public rows."""
-        return policy.base.fitted_on == self.dataset.public.fingerprint if _trained(policy) else hasattr(policy, "fit")
+        return (
+            policy.base.fitted_on == self.dataset.public.fingerprint if is_trained(policy) else hasattr(policy, "fit")
+        )
 
     def visit(
         self,
@@ -168,12 +176,12 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
     def _cautions(self, name: str, policy: Any) -> list[str]:
         """A trained policy that cannot run here is refused."""
-        if not _trained(policy):
+        if not is_trained(policy):
             return [] if self.is_checked(policy) else [f"{name} has no fit(public), so it is unchecked for leaks."]
         if policy.family != self.family:
             raise InputError(f"{name} was trained on {policy.training['env']}, and cannot act in {self.family}")
         if policy.item_ids != self.dataset.item_ids.tolist():
-            raise InputError(f"{name} was trained on another catalogue, that of {policy.training['env']}")
+            raise InputError(f"{name} was trained on another catalogue or sample, in {policy.training['env']}")
         if policy.shape != self.core.shape:
             raise InputError(f"{name} needs the settings {' and '.join(f'{k}={v}' for k, v in policy.shape.items())}")
         if not self.is_checked(policy):
@@ -184,7 +192,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
         return [f"{name} was trained on a different simulator: the private rows, models, dtype or dynamics differ."]
 
     def _core_for(self, policy: Any) -> CoreType:
-        needs = self._needs(policy) | ({"base": policy.base} if _trained(policy) else {})
+        needs = self._needs(policy) | ({"base": policy.base} if is_trained(policy) else {})
         if needs and (key := tuple(needs.items())) not in self._cores:
             own = self.fixed | {"user_model": self.core.user_model} | needs
             self._cores[key] = self._core_class(self._batch_size, **self.settings | own)
@@ -201,7 +209,7 @@ def checked_tastes(options: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(options or {})
 
 
-def _trained(policy: Policy) -> bool:
+def is_trained(policy: Policy) -> bool:
     """Whether it is a `TrainedPolicy`, without the slow import of Stable-Baselines3."""
     return hasattr(policy, "family") and hasattr(getattr(policy, "base", None), "fitted_on")
 

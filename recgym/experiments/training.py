@@ -97,7 +97,7 @@ def train(
         stages["LLM"] = llm_steps
     seed = whole_number("seed", seed, 0, 2**32 - 1)
     settings["data"] = load_dataset(settings.get("data"))
-    family.simulation(env_id, settings, seed).users(eval_users, None)
+    family.simulation(env_id, settings, seed).evaluated(eval_users, trained=True)
     pool = one_of("users", settings.pop("users", "training"), ["training", "calibration"])
     reward = settings.pop("reward", core_class.default_of("reward"))
     taught = family.smoother_rewards.get(reward, reward) if distilled and isinstance(reward, str) else reward

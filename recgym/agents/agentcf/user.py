@@ -8,7 +8,7 @@ from recgym.agents.agentcf.readouts import QUESTION, READOUTS, Reading
 from recgym.agents.calibration import TRUST_IN_LOG, fit_logistic, log_odds
 from recgym.data import Dataset
 from recgym.data.cases import Distractors
-from recgym.data.samples import CANDIDATES, held_out_cases
+from recgym.data.samples import SHELF, held_out_cases
 from recgym.llm import LanguageModel
 from recgym.memory.society import Society
 from recgym.models import SASRec
@@ -39,7 +39,7 @@ class LLMUser:
         self.reward_model = SASRec.for_cases(seed=1).fit(dataset.public)
         self._reward_scores = Remembered(lambda history: self.reward_model.score_all([history])[0])
         self._cases = cases = held_out_cases(dataset, "validation").select(dataset.users("all")[:_CASES])
-        others = Distractors(dataset.known).draw(cases.users, CANDIDATES - 1, "calibration")
+        others = Distractors(dataset.known).draw(cases.users, SHELF - 1, "calibration")
         self._candidates = np.column_stack([cases.targets, others])
         models = society.fingerprint, self.reward_model.fingerprint, llm.fingerprint
         self.fingerprint = fingerprint(_VERSION, *models, self._candidates, readout, QUESTION, grounded)
@@ -51,6 +51,12 @@ class LLMUser:
         weights = [*self._weights["signals"][1:], self._weights["reading"][1]]
         names = ("memory_weight", "sasrec_weight", "reading_weight")
         return {name: round(float(weight), 3) for name, weight in zip(names, weights, strict=True)}
+
+    @property
+    def note(self) -> str:
+        names = ("the memories", "the reward model" if self._grounded else "", "the language model's reading")
+        idle = [name for name, weight in zip(names, self.about.values(), strict=True) if name and not weight]
+        return f"Calibration found no use for {' or '.join(idle)} on this sample's validation rows." if idle else ""
 
     def choose(self, offers: Offers, read: bool = True) -> Choices:
         """The choice is drawn in proportion to the items' odds."""
@@ -78,8 +84,8 @@ class LLMUser:
 
     def _calibrate(self) -> Arrays:
         say("Calibrating the user agent")
-        signals = self._signals(self.examples(CANDIDATES, _CASES)) * [1, self._grounded]
-        weights = _fit_rising(signals, -np.log(CANDIDATES - 1), 1.0)  # the offset makes them the odds at one to one
+        signals = self._signals(self.examples(SHELF, _CASES)) * [1, self._grounded]
+        weights = _fit_rising(signals, -np.log(SHELF - 1), 1.0)  # the offset makes them the odds at one to one
         offers = self.examples()
         priors = log_odds(weights, self._signals(offers))
         return {"signals": weights, "reading": _fit_rising(self._read(offers)[0][..., None], priors, TRUST_IN_LOG)}

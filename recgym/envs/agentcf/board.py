@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from recgym.data.cases import LONGEST
 from recgym.data.interactions import EMPTY
-from recgym.data.samples import CANDIDATES
+from recgym.data.samples import SHELF
 from recgym.envs.base_recommender import BaseRecommender
 from recgym.envs.core import Batch
 from recgym.models.choice import best_first
@@ -18,16 +18,17 @@ class Board:
 
     def __init__(self, base: BaseRecommender, lanes: int, visitors: int, indices: bool = False) -> None:
         self.base, self._indices = base, indices
-        self.shelves = np.zeros((lanes, CANDIDATES), np.int64)
+        self.shelves = np.zeros((lanes, SHELF), np.int64)
         self.visitors = np.zeros((lanes, visitors), np.int64)
         self.served = np.zeros(lanes, np.int64)
+        self.took: list[set[tuple[int, int]]] = [set() for _ in range(lanes)]  # users and items; `start` keeps them
         self._histories = np.full((lanes, visitors, LONGEST), EMPTY)
-        self._taken = np.zeros((lanes, CANDIDATES), np.float32)
+        self._taken = np.zeros((lanes, SHELF), np.float32)
         self._popularity = popularity(base.aspects.counts).astype(np.float32)
 
     @property
     def observation_space(self) -> spaces.Dict:
-        width, last = CANDIDATES, len(self.base.catalog) - 1
+        width, last = SHELF, len(self.base.catalog) - 1
         parts: dict[str, spaces.Space] = {
             name: spaces.Box(0, 1, (width,)) for name in ("scores", "genres", "popularity", "owned", "taken")
         }
@@ -40,7 +41,7 @@ class Board:
 
     @property
     def action_space(self) -> spaces.Box:
-        return spaces.Box(-1, 1, (CANDIDATES,))
+        return spaces.Box(-1, 1, (SHELF,))
 
     def start(self, lanes: np.ndarray, shelves: np.ndarray, visitors: np.ndarray, histories: np.ndarray) -> None:
         self.shelves[lanes], self.visitors[lanes], self._histories[lanes] = shelves, visitors, histories
@@ -54,9 +55,11 @@ class Board:
     def best(self, lanes: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Each shelf's items from the highest score down, and last those that its visitor has."""
         shelves = self.shelves[lanes]
-        return np.take_along_axis(shelves, best_first(scores, shelves, ~self._owned(lanes)), axis=1)
+        return np.take_along_axis(shelves, best_first(scores, shelves, ~self.owns(lanes, shelves)), axis=1)
 
     def record(self, lanes: np.ndarray, items: np.ndarray) -> None:
+        for lane, user, item in zip(lanes, self.current(lanes)[0].tolist(), items.tolist(), strict=True):
+            self.took[lane].add((user, item))
         self._taken[lanes] += self.shelves[lanes] == items[:, None]
         self.served[lanes] += 1
 
@@ -69,12 +72,16 @@ class Board:
             "likeness": self.base.aspects.likeness(histories, shelves).max(axis=1).clip(-1, 1),
             "genres": np.vecdot(genres[shelves], habits[:, None]) / np.maximum(genres[shelves].sum(axis=2), 1),
             "popularity": self._popularity[shelves],
-            "owned": self._owned(lanes),
+            "owned": self.owns(lanes, shelves),
             "taken": self._taken[lanes] / visitors,
             "visitors_left": 1 - self.served[lanes, None] / visitors,
         }
         named = {"user": users[:, None], "history": histories, "candidates": shelves} if self._indices else {}
         return {name: values.astype(np.float32) for name, values in observations.items()} | named
 
-    def _owned(self, lanes: np.ndarray) -> np.ndarray:
-        return (self.shelves[lanes, :, None] == self.current(lanes)[1][:, None]).any(axis=2)
+    def owns(self, lanes: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Whether each visitor has each of its row of items: in its history, or from an earlier visit."""
+        users, histories = self.current(lanes)
+        rows = zip(lanes.tolist(), users.tolist(), items.tolist(), strict=True)
+        took = [[(user, item) in self.took[lane] for item in row] for lane, user, row in rows]
+        return (items[..., None] == histories[:, None]).any(axis=2) | np.array(took, bool).reshape(items.shape)

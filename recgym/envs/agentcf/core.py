@@ -11,7 +11,7 @@ from recgym.agents.agentcf import Choices, DistilledUser, LLMUser, Offers, UserM
 from recgym.agents.agentcf.readouts import READOUTS
 from recgym.data import Dataset, load_dataset
 from recgym.data.cases import Distractors
-from recgym.data.samples import CANDIDATES, held_out_cases, sampled
+from recgym.data.samples import SHELF, held_out_cases, sampled
 from recgym.data.sources import Source
 from recgym.envs.agentcf.board import Board
 from recgym.envs.agentcf.transcript import transcript
@@ -19,10 +19,10 @@ from recgym.envs.base_recommender import BaseRecommender
 from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_details
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
-from recgym.memory.society import Society, Training
-from recgym.memory.society.society import Pair
+from recgym.memory.society import Pair, Society, Trainer
+from recgym.memory.society.wording import Phrases, stated
 from recgym.utils import chance
-from recgym.utils.checks import InputError, flag, one_of, phrases, whole_number
+from recgym.utils.checks import InputError, flag, one_of, whole_number
 
 TERMS = ("liking", "expected_liking")
 _MAX_VISITORS = 1000
@@ -62,7 +62,7 @@ class AgentCFCore(Core):
         super().__init__(lanes)
         # Arguments are checked before anything slow starts.
         self._reward, self._remember = checked_reward(reward, TERMS), flag("remember", remember)
-        self._offers, indices = whole_number("offers", offers, 2, CANDIDATES), flag("indices", indices)
+        self._offers, indices = whole_number("offers", offers, 2, SHELF), flag("indices", indices)
         visitors = whole_number("visitors", visitors, 1, _MAX_VISITORS)
         kind = built_in_user(user_model, UserModel, READOUTS, flag("grounding", grounding))
         if not isinstance(base, BaseRecommender | None):
@@ -74,7 +74,7 @@ class AgentCFCore(Core):
         self._histories, self._distractors = held_out_cases(dataset, "test").histories, Distractors(dataset.known)
 
         if society is None:
-            trained = Training(dataset.public, load_llm(llm, device, dtype)).society()
+            trained = Trainer(dataset.public, load_llm(llm, device, dtype)).society()
             society = replace(trained, user_ids=dataset.user_ids.tolist(), item_ids=dataset.item_ids.tolist())
         self.society = _checked_society(Society.of(society), dataset)
         self.societies = [self.society] * lanes  # each lane's is a fork from its first reset on
@@ -100,18 +100,16 @@ class AgentCFCore(Core):
     def _start(
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
-        for name in (name for given in options for name in given):
-            one_of("a reset option", name, ("user", "likes", "dislikes"))
-        stated = [[phrases(name, given.get(name)) for name in ("likes", "dislikes")] for given in options]
+        tastes = list(map(stated_tastes, options))
         drawn = zip(self._drawn_users(seeds, episodes), options, strict=True)
         users = np.array([self.dataset.user_index(given["user"]) if "user" in given else user for user, given in drawn])
 
-        for lane, episode, user, tastes in zip(lanes, episodes, users, stated, strict=True):
+        for lane, episode, user, own in zip(lanes, episodes, users, tastes, strict=True):
             if episode == 0 or not self._remember:
-                self.societies[lane] = self.society.fork()
-            if any(tastes):
-                self.societies[lane].users[user] = self.societies[lane].users[user].told(*tastes)
-        shelves = self._distractors.draw(users, CANDIDATES, seeds, episodes)
+                self.societies[lane], self.board.took[lane] = self.society.fork(), set()
+            if any(own):
+                self.societies[lane].users[user] = self.societies[lane].users[user].told(*own)
+        shelves = self._distractors.draw(users, SHELF, seeds, episodes)
         visitors = self._visitors(users, seeds, episodes)
         self.board.start(lanes, shelves, visitors, self._histories[visitors])
         return {"user": self.dataset.user_ids[users], "candidates": shelves}
@@ -128,11 +126,12 @@ class AgentCFCore(Core):
 
     def _advance(self, lanes: np.ndarray, actions: Any, words: Sequence[str]) -> Steps:
         board, societies = self.board, [self.societies[lane] for lane in lanes]
-        scores = as_numbers(actions, (len(lanes), CANDIDATES), -np.inf, np.inf, False, f"{CANDIDATES} scores")
+        scores = as_numbers(actions, (len(lanes), SHELF), -np.inf, np.inf, False, f"{SHELF} scores")
         (users, histories), items = board.current(lanes), board.best(lanes, scores)[:, : self._offers]
         keys = (key[:, None] for key in (self._seeds[lanes], self._episodes[lanes], board.served[lanes], users))
         offers = Offers.among(societies, users, histories, items, chance.uniform(*keys, "choice", items))
         chosen, likings, details = _checked_choices(self.user_model.choose(offers), items.shape)
+        likings = likings * ~board.owns(lanes, items)  # those fill an offer only when new items run out
 
         rows = np.arange(len(lanes))
         taken, passed_over = items[rows, chosen], items[rows, (chosen == 0).astype(int)]
@@ -145,6 +144,16 @@ class AgentCFCore(Core):
         info["reward_expected_liking"] = np.vecdot(likings, details.get("preference", np.eye(self._offers)[chosen]))
         steps = Steps(np.zeros(len(lanes)), board.served[lanes] == self.shape["visitors"], info, {})
         return steps._replace(rewards=rewards(self._reward, steps))
+
+
+def stated_tastes(options: Mapping[str, Any]) -> tuple[Phrases, Phrases]:
+    """The likes and dislikes among a reset's options."""
+    for name in options:
+        one_of("a reset option", name, ("user", "likes", "dislikes"))
+    likes, dislikes = (stated(name, options.get(name)) for name in ("likes", "dislikes"))
+    if both := {*likes} & {*dislikes}:
+        raise InputError(f"{min(both)!r} is among both the likes and the dislikes")
+    return likes, dislikes
 
 
 def _reflect(society: Society, pair: Pair) -> list[str]:
@@ -161,7 +170,7 @@ def _reflect(society: Society, pair: Pair) -> list[str]:
 def _checked_society(society: Society, dataset: Dataset) -> Society:
     ids = (society.user_ids, dataset.user_ids), (society.item_ids, dataset.item_ids)
     if any(list(map(str, its)) != list(map(str, ours)) for its, ours in ids):
-        raise InputError(f"{society} has other users or items than {dataset}; give the data and sample that it had")
+        raise InputError(f"the ids in {society} are not those of {dataset}, in order; give the sample that it had")
     society.check_trained_on(dataset.public)
     return society.fork()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from scipy.stats import rankdata
@@ -12,7 +13,7 @@ from recgym.data.samples import held_out_cases, rivals
 from recgym.experiments.agentcf.simulation import ShelfSimulation
 from recgym.experiments.checks import Check, Examination, Findings
 from recgym.experiments.output.sections import Rows, Section
-from recgym.memory.society.training import chooses_right
+from recgym.memory.society import Society
 from recgym.models.choice import best_open
 from recgym.policies import Policy
 from recgym.policies.agentcf import AgentCF, LLMRank
@@ -31,7 +32,7 @@ CHECKS = {
     "training_accuracy": Check("Gets its training choices right after reflection", "at least", 0.9),
     "position_effect": Check("Ignores the order of an offer", "at most", 0.02),
     "popularity_effect": Check("Favours popular items no more than real users do", "at most", 0.05),
-    "marking": Check("Cannot tell training items by their memories' length", "at most", 0.1),
+    "marking": Check("Cannot tell training items by their memories", "at most", 0.1),
 }
 
 
@@ -60,18 +61,22 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
     choosers: dict[str, Callable[[np.ndarray], np.ndarray]] = {_USER: user_takes}
     choosers |= {name: partial(ranker_takes, ranker) for name, ranker in rankers.items()}
     taken = {name: (takes(pairs), takes(pairs[:, ::-1])) for name, takes in choosers.items()}
+    taken["A coin"] = (np.full((len(asked), count), 0.5),) * 2
     lead = np.sign(np.subtract(*dataset.public.item_counts[pairs].T)).reshape(-1, count)
     biases = {name: _biases(*both, lead) for name, both in taken.items()}
     lost = taken[_USER][0] - user_takes(pairs, np.roll(cases.users, count))
 
-    checks = biases[_USER] | {"memory_effect": mean_of(lost.mean(axis=1))} | _training(simulation, asked)
+    checks = biases[_USER] | {"memory_effect": mean_of(lost.mean(axis=1))}
+    checks["training_accuracy"] = _training_accuracy(simulation, asked)
     note = (
         f"Each user's test item, paired with {count} random ones. The user draws its choice; rankers take their best."
     )
     table: Rows = {name: dict(row) for name, row in biases.items()}
     findings = Findings(checks, [Section("Choices and their biases", table, note, chart="points")])
     visits = simulation.visit({"agentcf": rankers["agentcf"]}, asked[: simulation.llm_batch])
-    return Examination([findings], visits, len(asked), [_UNVALIDATED])
+    return Examination(
+        [findings, _marking(society, dataset.public.item_counts > 0)], visits, len(asked), [_UNVALIDATED]
+    )
 
 
 def _biases(first: np.ndarray, last: np.ndarray, lead: np.ndarray) -> dict[str, Estimate]:
@@ -85,19 +90,39 @@ def _biases(first: np.ndarray, last: np.ndarray, lead: np.ndarray) -> dict[str, 
     }
 
 
-def _training(simulation: ShelfSimulation, users: np.ndarray) -> dict[str, Estimate]:
-    society, wanted = simulation.core.society, set(users.tolist())
-    checks = {}
-    if pairs := [pair for pair in society.pairs if pair.user in wanted]:
-        choosers, right = [pair.user for pair in pairs], chooses_right(society, simulation.llm, pairs)
-        checks["training_accuracy"] = ratio_of(np.bincount(choosers, right)[users], np.bincount(choosers)[users])
-    trained = simulation.dataset.public.item_counts > 0
-    lengths = np.array([len(item.memory.text().split()) for item in society.items])
+def _training_accuracy(simulation: ShelfSimulation, users: np.ndarray) -> Estimate:
+    """Each choice is made without its item among the favourites, which would give the answer away."""
+    society = simulation.core.society
+    everyones = np.array(society.pairs, np.int64).reshape(-1, 3)
+    pairs = everyones[np.isin(everyones[:, 0], users)]
+    choosers, items = pairs[:, 0], pairs[:, 1:]
+    profiles = [
+        profile._replace(favourites=tuple(title for title in profile.favourites if title != taken))
+        for profile, taken in zip(society.profiles(choosers), society.titles(items)[:, 0], strict=True)
+    ]
+    fits = np.array(list(map(society.lexicon.fit, profiles, map(society.descriptions, items)))).reshape(items.shape)
+    right, made = (np.bincount(choosers, weights, len(society.users)) for weights in (fits[:, 0] > fits[:, 1], None))
+    return ratio_of(right[users], made[users])
 
-    def lead(items: np.ndarray) -> float:
-        """The area under the ROC curve of the length, less a half."""
-        marked, ranks = trained[items], rankdata(lengths[items])
-        return float(ranks[marked].mean() - ranks[~marked].mean()) / len(items) if 0 < marked.mean() < 1 else 0.0
 
-    sign = np.sign(lead(np.arange(len(trained))))
-    return checks | {"marking": statistic_of(lambda items: sign * lead(items), len(trained))}
+def _marking(society: Society, trained: np.ndarray) -> Findings:
+    """Whether anything about an item's fans tells that it is among the training rows."""
+    memories = [item.memory for item in society.items]
+    titles, lexicon = {memory.title for memory in memories}, society.lexicon
+    signs = {
+        "Words": [len(" ".join(memory.fans).split()) for memory in memories],
+        "Titles": [sum(fan in titles for fan in memory.fans) for memory in memories],
+        "Titles before the first trait": [len(list(takewhile(titles.__contains__, m.fans))) for m in memories],
+        "Likeness to its own words": [lexicon(memory) @ lexicon(memory._replace(fans=())) for memory in memories],
+    }
+
+    def auc(sign: np.ndarray, items: np.ndarray) -> float:
+        marked, ranks = trained[items], rankdata(sign[items])
+        return 0.5 + float(ranks[marked].mean() - ranks[~marked].mean()) / len(items) if np.ptp(marked * 1) else 0.5
+
+    aucs = {name: statistic_of(partial(auc, np.array(sign)), len(memories)) for name, sign in signs.items()}
+    mean, _, high = max(aucs.values(), key=lambda estimate: abs(estimate.mean - 0.5))
+    worst = abs(mean - 0.5)
+    table: Rows = {name: {"AUC": estimate} for name, estimate in aucs.items()}
+    section = Section("Signs of training among an item's fans", table, "At 0.5, a sign tells nothing.")
+    return Findings({"marking": Estimate(worst, worst - (high - mean), worst + (high - mean))}, [section])

@@ -9,11 +9,11 @@ from recgym.experiments.agentcf.simulation import ShelfSimulation
 from recgym.experiments.agentcf.studies import asked_users
 from recgym.experiments.outcome import Outcome
 from recgym.experiments.output.sections import Rows, Section
-from recgym.memory.society import Recipe, Society, Training
-from recgym.memory.society.wording import phrase
+from recgym.memory.society import Recipe, Society, Trainer
+from recgym.memory.society.wording import stated
 from recgym.policies.agentcf import AgentCF
 from recgym.utils import chance
-from recgym.utils.checks import InputError, phrases
+from recgym.utils.checks import InputError, whole_number
 from recgym.utils.estimates import ratio_of
 
 # No catalogue is likely to have these, so a memory that holds one got it from the user that it was planted in.
@@ -27,31 +27,33 @@ _TASTES = (
 _FARTHEST = 3
 
 
-def propagation(simulation: ShelfSimulation, tastes: Sequence[str] | None = None) -> Outcome:
+def propagation(simulation: ShelfSimulation, tastes: Sequence[str] | None = None, users: int | None = None) -> Outcome:
     """Each taste is planted in a user of its own, so one training repeats the experiment once per taste."""
-    everyone = asked_users(simulation, None)
-    planted = _TASTES[: len(everyone)] if tastes is None else tuple(map(phrase, phrases("tastes", tastes)))
-    if not 0 < len(set(planted)) == len(planted) <= len(everyone):
-        raise InputError(
-            f"give distinct tastes, at least one and no more than the {len(everyone)} users; got {tastes!r}"
-        )
+    everyone, given = asked_users(simulation, None), _TASTES if tastes is None else stated("tastes", tastes)
+    if not (planted := tuple(dict.fromkeys(given))[: len(everyone)]):
+        raise InputError("give at least one taste")
+    planted = planted[: None if users is None else whole_number("users, with a taste each,", users, 1, len(planted))]
+    known = {text for item, _ in simulation.core.society.items for text in (item.title, *item.traits)}
+    if common := known.intersection(planted):
+        raise InputError(f"items already have the taste {min(common)!r}, so it cannot be traced; give other tastes")
     public, sources = simulation.dataset.public, chance.shuffled(everyone, simulation.seed, "planted")[: len(planted)]
-    recipe = Recipe(planted=tuple(zip(sources.tolist(), planted, strict=True)))
-    society, control = Training(public, simulation.llm, recipe).society(), simulation.core.society
+    society = Trainer(
+        public, simulation.llm, Recipe(planted=tuple(zip(sources.tolist(), planted, strict=True)))
+    ).society()
 
     distances = _distances(public, sources)
-    holds, heard = _reach(society, planted).astype(float) - _reach(control, planted)
+    holds, heard = _reach(society, planted)
     table: Rows = {}
     for distance in np.unique(distances).tolist():
         there = distances == distance
         shares = {"in its memory": holds, "in its notes": heard}
         table[str(distance)] = {
             **{name: ratio_of((values * there).sum(axis=1), there.sum(axis=1)) for name, values in shares.items()},
-            "users": int(there.sum()),
+            "pairs of taste and user": int(there.sum()),
         }
     note = (
-        f"The share of users who have a planted taste, less the share in a society without plants, over {len(planted)} "
-        f"tastes. Distance is in shared items from the user that it was planted in; {_FARTHEST} stands for any more. "
+        f"The share of users who have a planted taste, over {len(planted)} tastes that no item has. "
+        f"Distance is in shared items from the user that it was planted in; {_FARTHEST} stands for any more. "
         "A user's notes hold all that it has lately come across, and its memory the best of that."
     )
     section = Section("Reach by distance", table, note, "Distance", "lines", ("in its memory", "in its notes"), "Share")

@@ -10,9 +10,10 @@ import numpy as np
 from recgym.data import Dataset, History
 from recgym.data.cases import Cases, as_histories
 from recgym.data.interactions import EMPTY
-from recgym.data.samples import CANDIDATES, held_out_cases, rivals, sampled
+from recgym.data.samples import SHELF, held_out_cases, rivals, sampled
 from recgym.envs.agentcf import AgentCFCore
 from recgym.envs.agentcf.board import Board
+from recgym.envs.agentcf.core import stated_tastes
 from recgym.envs.core import as_numbers
 from recgym.experiments.agentcf.visits import CUTOFFS, Rankings, ShelfVisits, ranking_transcript
 from recgym.experiments.simulation import Actor, Simulation, checked_draws, checked_tastes
@@ -22,18 +23,30 @@ from recgym.models.choice import best_first
 from recgym.policies import InteractivePolicy, Policy
 from recgym.policies.agentcf import AgentCF, LLMRank
 from recgym.utils import chance
+from recgym.utils.checks import whole_number
 from recgym.utils.progress import progress
 
-_RANKED_AT_ONCE = 32
+_USERS, _RANKED_AT_ONCE = 100, 32
 
 
 class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
-    family, visits_class, default_users = "AgentCF", ShelfVisits, 100
+    family, visits_class = "AgentCF", ShelfVisits
     llm_batch = 12  # the memories of this many episodes' visitors stay in the language model's cache
     fixed: ClassVar = {"indices": True}
 
     def options(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
-        return checked_tastes(given)
+        stated_tastes(options := checked_tastes(given))
+        return options
+
+    def evaluated(self, count: int | None, trained: bool) -> np.ndarray:
+        """Everyone has a test row, but a trained policy must meet new users."""
+        unmet = len(self._sample.users("evaluation"))
+        if trained and count is not None:
+            whole_number("the number of users whom a trained policy has not met", count, 1, unmet)
+        return self.users(count, min(_USERS, unmet) if trained else _USERS)
+
+    def is_checked(self, policy: Any) -> bool:
+        return super().is_checked(policy) and not (isinstance(policy, AgentCF) and policy.trained.simulated)
 
     def offline_metrics(self, policy: Policy, users: np.ndarray, draws: int) -> dict[str, np.ndarray]:
         scores = self.rank({"policy": policy}, users, draws)["policy"].per_user
@@ -41,7 +54,7 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
 
     def candidates(self, users: np.ndarray, draws: int, rows: str) -> tuple[Cases, np.ndarray]:
         """`draws` cases per user, each with its held-out item and nine others in random order."""
-        others = np.hstack([rivals(self._sample, users, self.seed, draw) for draw in range(checked_draws(draws))])
+        others = np.hstack([rivals(self._sample, users, self.seed, draw, rows) for draw in range(checked_draws(draws))])
         cases = held_out_cases(self._sample, rows).select(np.repeat(users, draws))
         candidates = np.column_stack([cases.targets, others.reshape(len(cases.users), -1)])
         lots = chance.uniform(self.seed, "order of candidates", cases.users[:, None], candidates)
@@ -73,7 +86,7 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
         board = Board(core.base, len(lanes), core.shape["visitors"], indices=True)
         board.start(lanes, candidates, users[:, None], histories[:, None])
         actions = policy.act(board.observe(lanes), [""] * len(lanes))
-        return as_numbers(actions, candidates.shape, -np.inf, np.inf, False, f"{CANDIDATES} scores")
+        return as_numbers(actions, candidates.shape, -np.inf, np.inf, False, f"{SHELF} scores")
 
     def _ranked(self, user: int, history: np.ndarray, target: int, ranking: np.ndarray) -> Episode:
         case = {"user": self.dataset.user_ids[user], "history": history[history != EMPTY]}
@@ -85,7 +98,6 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
         return [replace(had, ratings=rows.history(user).ratings[: len(had.items)], user=user) for user, had in pairs]
 
     def _evaluation_users(self) -> np.ndarray:
-        """Everyone has a test row. First come the users whom trained policies never met."""
         return np.concatenate(list(map(self._sample.users, ("evaluation", "calibration", "training"))))
 
     @cached_property
@@ -100,6 +112,12 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
             policy.fit(self.dataset.public.copy(), self.llm)
         else:
             super()._fit(policy)
+
+    def _cautions(self, name: str, policy: Any) -> list[str]:
+        if not isinstance(policy, AgentCF):
+            return super()._cautions(name, policy)
+        grounded = f"{name} reads a society that has learned from simulated choices, and so from the reward model."
+        return [] if self.is_checked(policy) else [grounded]
 
     def _actor(self, core: AgentCFCore, policy: Policy, users: np.ndarray) -> Actor:
         def act(lanes: np.ndarray, words: Sequence[str]) -> Any:

@@ -1,18 +1,19 @@
 """AgentCF's main table and its ablations. Both rank real held-out items, so no simulated user takes part."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from recgym.data import History
 from recgym.experiments.agentcf import published
 from recgym.experiments.agentcf.simulation import ShelfSimulation
 from recgym.experiments.agentcf.visits import CUTOFFS, Rankings
 from recgym.experiments.outcome import Outcome
 from recgym.experiments.output.sections import Rows, Section
 from recgym.experiments.visits import means
-from recgym.memory.society import Recipe, Society, Training
+from recgym.memory.society import Recipe, Society, Trainer
 from recgym.policies import Policy, load_policies
-from recgym.policies.agentcf import AgentCF, LLMRank
+from recgym.policies.agentcf import AgentCF
 from recgym.policies.registry import AGENTCF_POLICIES, PolicySpecs
 from recgym.utils import chance
 from recgym.utils.checks import InputError
@@ -27,6 +28,13 @@ _RECIPES = {
 }
 
 
+class _Unread(AgentCF):
+    """Ranks by the memories' fit, without the language model's reading."""
+
+    def score(self, histories: Sequence[History], candidates: np.ndarray) -> np.ndarray:
+        return self.trained.fits(np.array([history.user for history in histories]), candidates)
+
+
 def paper(
     simulation: ShelfSimulation,
     policies: PolicySpecs = _TABLE,
@@ -35,7 +43,7 @@ def paper(
     rows: str = "test",
 ) -> Outcome:
     asked, named = asked_users(simulation, users, draws, rows), load_policies(policies, AGENTCF_POLICIES)
-    training = Training(simulation.dataset.public, simulation.llm)
+    training = Trainer(simulation.dataset.public, simulation.llm)
     stages: dict[str, Policy] = {str(r): AgentCF(society=training.society(r)) for r in range(training.rounds + 1)}
     simulation.fit(named | stages)
     rankings, progress = (simulation.rank(group, asked, draws, rows) for group in (named, stages))
@@ -56,11 +64,12 @@ def paper(
 def ablation(simulation: ShelfSimulation, users: int | None = None, draws: int = 1, rows: str = "test") -> Outcome:
     asked, whole = asked_users(simulation, users, draws, rows), simulation.core.society
     trained = {
-        name: Training(simulation.dataset.public, simulation.llm, how).society() for name, how in _RECIPES.items()
+        name: Trainer(simulation.dataset.public, simulation.llm, how).society() for name, how in _RECIPES.items()
     }
     societies = {"agentcf": whole} | trained | _shuffled(whole, simulation.seed)
     policies: dict[str, Policy] = {name: AgentCF(society=society) for name, society in societies.items()}
-    simulation.fit(policies := policies | {"llmrank": LLMRank()})
+    policies |= {"No reading": _Unread(), **load_policies(["llmrank", "pop"], AGENTCF_POLICIES)}
+    simulation.fit(policies)
     rankings = simulation.rank(policies, asked, draws, rows)
 
     full, baseline = rankings["agentcf"].scores, rankings["llmrank"].scores

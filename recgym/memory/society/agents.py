@@ -6,7 +6,7 @@ Beside its memory, an agent keeps notes: votes for phrases, from which it drafts
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from recgym.memory.society.wording import Description, Phrases, Profile, phrase
+from recgym.memory.society.wording import Description, Phrases, Profile
 
 Votes = Mapping[str, float]
 
@@ -18,6 +18,14 @@ _VERSIONS = 32  # in long-term memory
 _NOTES = 48  # phrases in each tally
 _FADE = 0.75  # of a user's votes, with each reflection
 _LOVE_VOTE, _LIKE_VOTE, _LEAD_VOTE = 2.0, 0.5, 0.15  # for an item's fans; an adopter's latest favourite has 1
+
+
+class Pair(NamedTuple):
+    """A user's choice between two items."""
+
+    user: int
+    taken: int
+    other: int
 
 
 class UserAgent(NamedTuple):
@@ -43,8 +51,8 @@ class UserAgent(NamedTuple):
 
     def told(self, likes: Phrases = (), dislikes: Phrases = ()) -> "UserAgent":
         """With stated tastes, which replace earlier ones that they contradict."""
-        loves, hates, old = tuple(map(phrase, likes)), tuple(map(phrase, dislikes)), self.memory
-        loves, hates = _led_by(loves, old.loves, hates), _led_by(hates, old.hates, loves)
+        old = self.memory
+        loves, hates = _led_by(likes, old.loves, dislikes), _led_by(dislikes, old.hates, likes)
         return self._replace(memory=old._replace(loves=loves[:_STATED], hates=hates[:_STATED]))
 
 
@@ -53,12 +61,20 @@ class ItemAgent(NamedTuple):
     notes: Votes
 
     def adopted(self, by: Profile, weight: float = 1.0) -> "ItemAgent":
-        """Votes add up, so every adopter counts, whichever came first."""
+        """Votes add up, so no adopter overwrites another."""
         votes = ranked(by.leads, TASTE_DECAY, weight * _LEAD_VOTE) | ranked(by.likes, TASTE_DECAY, weight * _LIKE_VOTE)
         votes |= ranked(by.favourites, TITLE_DECAY, weight) | ranked(by.loves, TASTE_DECAY, weight * _LOVE_VOTE)
+        return self._drafted(self.notes, votes)
+
+    def borrowing(self, other: "ItemAgent", weight: float) -> "ItemAgent":
+        """With another item's fans before its own, the first of them with `weight` votes."""
+        order = _led_by(_led_by(other.memory.fans, tuple(other.notes)), self.memory.fans)
+        return self._drafted({}, ranked(order, FAN_DECAY, weight))
+
+    def _drafted(self, notes: Votes, votes: dict[str, float]) -> "ItemAgent":
         for own in (self.memory.title, *self.memory.traits):
             votes.pop(own, None)
-        notes = _voted(self.notes, votes)
+        notes = _voted(notes, votes)
         return ItemAgent(self.memory._replace(fans=_first(notes, FANS)), notes)
 
 

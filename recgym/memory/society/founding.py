@@ -1,4 +1,4 @@
-"""The item agents before any interaction."""
+"""The memories of items that nobody has adopted yet."""
 
 import faiss
 import numpy as np
@@ -8,6 +8,7 @@ from recgym.llm import LanguageModel, Query
 from recgym.memory.society import wording
 from recgym.memory.society.agents import FANS, ItemAgent, UserAgent
 from recgym.memory.society.lexicon import Lexicon
+from recgym.memory.society.society import Society
 from recgym.memory.society.wording import MOODS, Description, phrase
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.progress import progress
@@ -35,10 +36,7 @@ def described(catalog: Catalog, llm: LanguageModel) -> list[Description]:
 
 
 def with_imagined_fans(descriptions: list[Description], lexicon: Lexicon) -> list[ItemAgent]:
-    """Each item starts as if adopted by a fan of the items most like it, whom any real adopter outvotes.
-
-    So a memory has the same form whether or not its item is among the training rows.
-    """
+    """Each item starts as if adopted by a fan of the items most like it, whom any real adopter outvotes."""
     vectors = np.array(list(map(lexicon, descriptions)))
     agents = []
     for item, nearest in zip(descriptions, faiss.knn(vectors, vectors, min(2 * FANS, len(vectors)))[1], strict=True):
@@ -49,6 +47,21 @@ def with_imagined_fans(descriptions: list[Description], lexicon: Lexicon) -> lis
         leads = tuple(other.title for other in others[_IMAGINED_FAVOURITES:])
         agents.append(agent.adopted(fan.memory._replace(leads=leads), _IMAGINED))
     return agents
+
+
+def consulted(society: Society) -> Society:
+    """Each item without an adopter takes the fans of the adopted item most like it.
+
+    Real fans' tastes differ from imagined ones, which would otherwise mark the items of the training rows.
+    """
+    adopted, fork = np.unique([pair.taken for pair in society.pairs]), society.fork()
+    if not len(adopted):
+        return fork
+    own = np.array([society.lexicon(item.memory._replace(fans=())) for item in society.items])
+    cold = np.setdiff1d(np.arange(len(own)), adopted)
+    for item, nearest in zip(cold, faiss.knn(own[cold], own[adopted], 1)[1][:, 0], strict=True):
+        fork.items[item] = society.items[item].borrowing(society.items[adopted[nearest]], _IMAGINED)
+    return fork
 
 
 def _mood_odds(llm: LanguageModel, questions: list[tuple[str, str]]) -> Arrays:

@@ -4,31 +4,24 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from recgym.data import Interactions
+from recgym.llm import EMBEDDER
 from recgym.memory.society import storage
-from recgym.memory.society.agents import ItemAgent, UserAgent
+from recgym.memory.society.agents import ItemAgent, Pair, UserAgent
 from recgym.memory.society.lexicon import Lexicon
-from recgym.memory.society.wording import Description, Profile
+from recgym.memory.society.wording import Description, Profile, examples
 from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError
 from recgym.utils.files import write_whole
 
 _CHECKED = 8  # of an agent's latest training choices
-
-
-class Pair(NamedTuple):
-    """A choice between two items."""
-
-    user: int
-    taken: int
-    other: int
 
 
 @dataclass(eq=False, repr=False)
@@ -41,6 +34,7 @@ class Society:
     user_ids: list[Any]
     item_ids: list[Any]
     pairs: list[Pair] = field(default_factory=list)  # the training choices, each with the real item as `taken`
+    simulated: int = 0  # choices in an environment that it has reflected on since
 
     def user(self, user_id: object) -> str:
         """A user's short-term memory."""
@@ -50,8 +44,8 @@ class Society:
         """A user's long-term memory: its earlier self-descriptions, oldest first."""
         return [profile.text(self.noun) for profile in self.users[_place("user", self.user_ids, user_id)].earlier]
 
-    def item(self, item_id: object) -> str:
-        """An item's memory."""
+    def item(self, *, item_id: object) -> str:
+        """An item's memory. An environment's info holds indices, which `item_ids` turns into ids."""
         return self.items[_place("item", self.item_ids, item_id)].memory.text()
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -85,21 +79,20 @@ class Society:
     def check_trained_on(self, public: Interactions) -> None:
         """One that learned from other rows may know the test rows."""
         if (len(self.users), len(self.items)) != (public.n_users, public.n_items):
-            raise InputError(f"{self} is of another sample, and this one has {public.n_users:,} and {public.n_items:,}")
+            raise InputError(f"{self} is not of this sample, of {public.n_users:,} users and {public.n_items:,} items")
         if not public.holds(*np.array(self.pairs, np.int64).reshape(-1, 3).T[:2]).all():
             raise InputError(f"{self} was trained on rows that are not public here")
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.noun, self.users, self.items, self.pairs)
+        return fingerprint(EMBEDDER, examples(self.noun), self.users, self.items, self.pairs)
 
     def to_bytes(self) -> bytes:
-        return storage.encode(self.noun, self.users, self.items, self.user_ids, self.item_ids, self.pairs)
+        return storage.encode(**{part.name: getattr(self, part.name) for part in fields(self)})
 
     @classmethod
     def from_bytes(cls, content: bytes, source: str) -> "Society":
-        noun, users, items, user_ids, item_ids, pairs = storage.decode(content, source)
-        return cls(noun, users, items, user_ids, item_ids, [Pair(*pair) for pair in pairs])
+        return cls(**storage.decode(content, source))
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -108,9 +101,7 @@ class Society:
     def fork(self) -> "Society":
         """A society that reflects without changing this one. The two share their training choices."""
         _ = self.lexicon, self._pairs_of
-        fork = copy(self)
-        fork.users, fork.items = list(self.users), list(self.items)
-        return fork
+        return self.__deepcopy__({})
 
     def profiles(self, users: Sequence[int] | np.ndarray) -> list[Profile]:
         return [self.users[user].memory for user in users]
@@ -141,6 +132,7 @@ class Society:
         self.rewrite_user(pair)
         self.rewrite_item(pair)
         self.adopt(pair, was)
+        self.simulated += 1
 
     def adopt(self, pair: Pair, was: Profile) -> None:
         """End an interaction that the user began with the profile `was`."""
@@ -180,7 +172,10 @@ class Society:
         return f"Society({len(self.users):,} users, {len(self.items):,} items, {len(self.pairs):,} training choices)"
 
     def __deepcopy__(self, memo: dict) -> "Society":
-        return self  # Gymnasium copies an environment's arguments; an environment changes only its own forks
+        """Agents never change, so copies of their lists are enough."""
+        twin = copy(self)
+        twin.users, twin.items = list(self.users), list(self.items)
+        return twin
 
 
 def _right(margins: np.ndarray) -> int:

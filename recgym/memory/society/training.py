@@ -7,11 +7,11 @@ import numpy as np
 from recgym.data import Interactions
 from recgym.llm import EMBEDDER, LanguageModel
 from recgym.memory.society import wording
-from recgym.memory.society.agents import UserAgent
-from recgym.memory.society.founding import described, with_imagined_fans
+from recgym.memory.society.agents import Pair, UserAgent
+from recgym.memory.society.founding import consulted, described, with_imagined_fans
 from recgym.memory.society.lexicon import Lexicon
 from recgym.memory.society.reading import settled
-from recgym.memory.society.society import Pair, Society
+from recgym.memory.society.society import Society
 from recgym.utils import chance
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
@@ -31,7 +31,7 @@ class Recipe:
     planted: tuple[tuple[int, str], ...] = ()  # users, each with a taste that it starts with
 
 
-class Training:
+class Trainer:
     """In a round, each user meets the next item of its history. Rounds are cached, so a stopped training resumes."""
 
     def __init__(self, public: Interactions, llm: LanguageModel, recipe: Recipe = Recipe()) -> None:
@@ -39,16 +39,17 @@ class Training:
             raise InputError("AgentCF's agents need a language model that offers likelihood")
         self.public, self.llm, self.recipe = public, llm, recipe
         self.rounds = int(public.user_counts.max())
-        catalog, example = public.catalog, wording.Profile(("a",), ("b",), ("c",), ("d",))
-        prompts = example.prompt(catalog.noun), wording.mood_question(catalog, 0), wording.MOODS
+        prompts = wording.examples(public.catalog.noun), wording.mood_question(public.catalog, 0), wording.MOODS
         self.fingerprint = fingerprint(_VERSION, public.fingerprint, llm.fingerprint, EMBEDDER, prompts, recipe)
 
     def society(self, rounds: int | None = None) -> Society:
         """After some rounds, or all. Its ids are the indices."""
-        rounds = self.rounds if rounds is None else rounds
+        society = self._trained(self.rounds if rounds is None else rounds)
+        return consulted(society) if self.recipe.item_agents else society
 
+    def _trained(self, rounds: int) -> Society:
         def train() -> Arrays:
-            society = self._after_round(self.society(rounds - 1), rounds - 1) if rounds else self._founded()
+            society = self._after_round(self._trained(rounds - 1), rounds - 1) if rounds else self._founded()
             return {"json": np.frombuffer(society.to_bytes(), np.uint8)}
 
         return Society.from_bytes(cached("society", f"{self.fingerprint}-{rounds}", train)["json"].tobytes(), "cache")
@@ -98,10 +99,10 @@ class Training:
             society.adopt(pair, was)  # last, or the title alone would settle the second try
 
 
-def chooses_right(society: Society, llm: LanguageModel, pairs: list[Pair], attempt: int = 0) -> list[bool]:
+def chooses_right(society: Society, llm: LanguageModel, pairs: list[Pair], first_try: bool = True) -> list[bool]:
     """Whether each user prefers the item that it took. The two come in random order; a tie goes to the first."""
     users, taken, other = np.array(pairs).T
-    swapped = chance.uniform("order of a pair", users, taken, attempt) < 0.5
+    swapped = chance.uniform("order of a pair", users, taken, first_try) < 0.5
     shown = np.where(swapped[:, None], np.column_stack([other, taken]), np.column_stack([taken, other]))
     scores = settled(llm, society.noun, society.profiles(users), society.titles(shown), society.fits(users, shown))
     return (scores.argmax(axis=1) == swapped).tolist()

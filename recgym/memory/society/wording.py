@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from recgym.data import Catalog
+from recgym.utils.checks import InputError, phrases
 
 Phrases = tuple[str, ...]
 MAX_WORDS = 8  # of a phrase
@@ -51,8 +52,22 @@ class Description(NamedTuple):
         return f"{self.title} ({'; '.join(self.traits)}). {_sentences(('Its fans also like', self.fans))}".strip()
 
 
+def examples(noun: str) -> tuple[str, ...]:
+    """All wording of memories, for fingerprints."""
+    profile = Profile(*((name,) for name in Profile._fields))
+    return profile.text(noun), profile.prompt(noun), Profile().text(noun), Description("a", ("b",), ("c",)).text()
+
+
 def phrase(text: str) -> str:
     return " ".join(text.split()[:MAX_WORDS])
+
+
+def stated(name: str, given: object) -> Phrases:
+    """Tastes that someone gave. Cutting one short could reverse its meaning."""
+    for taste in (tastes := phrases(name, given)):
+        if taste != phrase(taste):
+            raise InputError(f"a phrase in {name} may have at most {MAX_WORDS} words; got {taste!r}")
+    return tastes
 
 
 def decade(year: float) -> str:
@@ -67,4 +82,4 @@ def mood_question(catalog: Catalog, item: int) -> tuple[str, str]:
 
 
 def _sentences(*parts: tuple[str, Phrases]) -> str:
-    return " ".join(f"{opening}: {'; '.join(phrases)}." for opening, phrases in parts if phrases)
+    return " ".join(f"{opening}: {'; '.join(listed)}." for opening, listed in parts if listed)

@@ -10,7 +10,7 @@ import numpy as np
 from recgym.data import History, Interactions
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.memory import Memory, Record
-from recgym.memory.society import Profile, Society, Training
+from recgym.memory.society import Profile, Society, Trainer
 from recgym.memory.society.lexicon import unit
 from recgym.memory.society.reading import expectations, settled
 from recgym.memory.society.wording import phrase
@@ -22,7 +22,7 @@ LLMSpec = str | os.PathLike[str] | LanguageModel | None
 
 @dataclass(repr=False)
 class AgentCF:
-    """Ranks by how well the items' memories suit the user's short-term memory. No other model helps.
+    """Ranks by how well the items' memories suit the user's short-term memory. SASRec has no part in it.
 
     Args:
         recall: Also read the one earlier self-description that is nearest to the candidates (the paper's B+R).
@@ -43,19 +43,19 @@ class AgentCF:
     def fit(self, public: Interactions, llm: LLMSpec = None, society: Society | None = None) -> Self:
         """`llm` and `society` stand in for those that it was not given."""
         self._llm = load_llm(self.llm or llm or DEFAULT_LLM)
-        self._society = self._given or (None if self.llm else society) or Training(public, self._llm).society()
-        self._society.check_trained_on(public)
+        self.trained = self._given or (None if self.llm else society) or Trainer(public, self._llm).society()
+        self.trained.check_trained_on(public)
         return self
 
     def score(self, histories: Sequence[History], candidates: np.ndarray) -> np.ndarray:
-        society, users = self._society, [history.user for history in histories if history.user is not None]
+        society, users = self.trained, [history.user for history in histories if history.user is not None]
         if len(users) < len(histories):
             raise InputError("agentcf ranks for the users of its society, so a history needs its .user")
         fits = np.array(list(map(self._fits, users, histories, candidates)))
         return settled(self._llm, society.noun, society.profiles(users), society.titles(candidates), fits)
 
     def _fits(self, user: int, history: History, candidates: np.ndarray) -> np.ndarray:
-        society, agent = self._society, self._society.users[user]
+        society, agent = self.trained, self.trained.users[user]
         items, taste = society.item_vectors(candidates), society.lexicon(agent.memory)
         if self.recall and (earlier := [profile for profile in agent.earlier if any(profile)]):
             taste = taste + _RECALLED * society.lexicon(self._nearest(earlier, unit(items.sum(axis=0))))
@@ -65,8 +65,8 @@ class AgentCF:
 
     def _nearest(self, profiles: list[Profile], cue: np.ndarray) -> Profile:
         long_term = Memory(len(profiles), half_life=np.inf)
-        records = [Record(profile.text(self._society.noun), time) for time, profile in enumerate(profiles)]
-        long_term.write(records, np.array(list(map(self._society.lexicon, profiles))))
+        records = [Record(profile.text(self.trained.noun), time) for time, profile in enumerate(profiles)]
+        long_term.write(records, np.array(list(map(self.trained.lexicon, profiles))))
         return profiles[long_term.recall(cue, len(profiles), 1, relevance=(-2, 1))[0].record.time]
 
 

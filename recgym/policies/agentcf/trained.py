@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from recgym.data.cases import padded
-from recgym.data.samples import CANDIDATES
+from recgym.data.samples import SHELF
 from recgym.envs.agentcf.board import Board
 from recgym.envs.base_recommender import BaseRecommender
 from recgym.policies.trained import TrainedPolicy
@@ -23,8 +23,8 @@ class ShelfPolicy(TrainedPolicy):
     def recommend(self, history: Iterable[Any], candidates: Iterable[Any]) -> list[Any]:
         """Ten distinct candidates, best first, for anyone's history, oldest first. All are the data's own ids."""
         had, shelf = self._indexed("history", history)[0], self._indexed("candidates", candidates)[0]
-        if not len(had) or len(shelf) != CANDIDATES:
-            raise InputError(f"give some history and {CANDIDATES} distinct candidates; got {len(had)} and {len(shelf)}")
+        if not len(had) or len(shelf) != SHELF:
+            raise InputError(f"give some history and {SHELF} distinct candidates; got {len(had)} and {len(shelf)}")
         board = self._board
         board.start(_LANE, shelf, np.array(0), padded(had))
         return [self.item_ids[item] for item in board.best(_LANE, self.act(board.observe(_LANE)))[0]]
