@@ -44,19 +44,20 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
     rankers: dict[str, Policy] = {"agentcf": AgentCF(), "llmrank": LLMRank()}
     simulation.fit(rankers)
 
-    def takes_real(shown: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def takes_real(shown: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """Users x pairs."""
-        return (shown[np.arange(len(shown)), places] == cases.targets).reshape(-1, count).astype(float)
+        return chances[shown == cases.targets[:, None]].reshape(-1, count)
 
     def user_takes(shown: np.ndarray, memories_of: np.ndarray = cases.users) -> np.ndarray:
         luck = chance.uniform(simulation.seed, "audit", cases.users[:, None], pairs[:, 1:], shown)
         offers = Offers.among([society] * len(shown), cases.users, cases.histories, shown, luck)
         offers = replace(offers, profiles=society.profiles(memories_of))
-        return takes_real(shown, simulation.core.user_model.choose(offers).chosen)
+        choices = simulation.core.user_model.choose(offers)
+        return takes_real(shown, choices.details.get("preference", np.eye(2)[choices.chosen]))
 
     def ranker_takes(ranker: Policy, shown: np.ndarray) -> np.ndarray:
         scores = simulation.scores(ranker, cases.users, cases.histories, shown)
-        return takes_real(shown, best_open(scores, shown, np.ones(shown.shape, bool)))
+        return takes_real(shown, np.eye(2)[best_open(scores, shown, np.ones(shown.shape, bool))])
 
     choosers: dict[str, Callable[[np.ndarray], np.ndarray]] = {_USER: user_takes}
     choosers |= {name: partial(ranker_takes, ranker) for name, ranker in rankers.items()}
@@ -69,7 +70,7 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
     checks = biases[_USER] | {"memory_effect": mean_of(lost.mean(axis=1))}
     checks["training_accuracy"] = _training_accuracy(simulation, asked)
     note = (
-        f"Each user's test item, paired with {count} random ones. The user draws its choice; rankers take their best."
+        f"Each user's test item, paired with {count} random ones. The user goes by its odds; rankers take their best."
     )
     table: Rows = {name: dict(row) for name, row in biases.items()}
     findings = Findings(checks, [Section("Choices and their biases", table, note, chart="points")])
@@ -80,7 +81,7 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
 
 
 def _biases(first: np.ndarray, last: np.ndarray, lead: np.ndarray) -> dict[str, Estimate]:
-    """From whether the real item is taken when shown first and last. `lead` is 1 where it is the more popular."""
+    """From the chance that the real item is taken when shown first and last. `lead` is 1 where it is the more popular."""
     gap, takes_real = (first - last).mean(axis=1), (first + last) / 2
     return {
         "choice_accuracy": mean_of(takes_real.mean(axis=1)),
