@@ -81,7 +81,7 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
 
 
 def _biases(first: np.ndarray, last: np.ndarray, lead: np.ndarray) -> dict[str, Estimate]:
-    """From the chance that the real item is taken when shown first and last. `lead` is 1 where it is the more popular."""
+    """From the chance of taking the real item when shown first and last. `lead` is 1 where it is the more popular."""
     gap, takes_real = (first - last).mean(axis=1), (first + last) / 2
     return {
         "choice_accuracy": mean_of(takes_real.mean(axis=1)),
