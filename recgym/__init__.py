@@ -8,6 +8,7 @@ import gymnasium
 if TYPE_CHECKING:
     from recgym.agents.agent4rec import Dynamics
     from recgym.data import Dataset
+    from recgym.data.platform import InteractionTool
     from recgym.envs.agent4rec.wrappers import Sponsored
     from recgym.envs.sb3 import make_sb3_env
     from recgym.experiments.audit import audit
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from recgym.memory.society import Society
     from recgym.policies.afl import FeedbackAgent, RecAgent
     from recgym.policies.agentcf import AgentCF
+    from recgym.policies.agentsociety import RecommendationAgent, SimulationAgent
     from recgym.policies.loading import load_policy
     from recgym.utils.checks import InputError
 
@@ -29,7 +31,10 @@ __all__ = [
     "Dynamics",
     "FeedbackAgent",
     "InputError",
+    "InteractionTool",
     "RecAgent",
+    "RecommendationAgent",
+    "SimulationAgent",
     "Society",
     "Sponsored",
     "audit",
@@ -50,7 +55,10 @@ _HOMES = {
     "Dynamics": "agents.agent4rec",
     "FeedbackAgent": "policies.afl",
     "InputError": "utils.checks",
+    "InteractionTool": "data.platform",
     "RecAgent": "policies.afl",
+    "RecommendationAgent": "policies.agentsociety",
+    "SimulationAgent": "policies.agentsociety",
     "Society": "memory.society",
     "Sponsored": "envs.agent4rec.wrappers",
     "audit": "experiments.audit",
@@ -78,10 +86,12 @@ ENVIRONMENTS: dict[str, dict[str, Any]] = {
     "AgentCF-ML1M-v0": {"data": "ml-1m", "size": 500},
     "AgentCF-Demo-v0": {"data": "demo", "size": 50},
     "AgentCF-v0": {},
+    "AgentSociety-Review-v0": {"data": "demo"},
+    "AgentSociety-Rank-v0": {"data": "demo"},
 }
 for _id, _kwargs in ENVIRONMENTS.items():
-    _family = _id.partition("-")[0]
-    _classes = f"recgym.envs.{_family.lower()}:{_family}"
+    _family, _variant, *_ = _id.split("-")
+    _classes = f"recgym.envs.{_family.lower()}:{_variant if _family == 'AgentSociety' else _family}"
     gymnasium.register(_id, f"{_classes}Env", vector_entry_point=f"{_classes}VectorEnv", kwargs=_kwargs)
 
 

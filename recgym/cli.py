@@ -17,7 +17,7 @@ app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=Fals
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
 Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
-Data = Annotated[str | None, typer.Option(help="A data set's folder, for Agent4Rec-v0, AFL-v0 and AgentCF-v0.")]
+Data = Annotated[str | None, typer.Option(help="A data set's folder, for the ids that name no data set.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
@@ -38,6 +38,7 @@ def evaluate(
             help="random, pop, toprated, content, itemknn, mf, lightgcn, multvae, sasrec, gru4rec, caser; "
             "sasrec-online in Agent4Rec; rec-agent and afl in AFL, with another base as afl+caser; "
             "bm25, llmrank, agentcf, agentcf-r and agentcf-h in AgentCF; "
+            "agent in AgentSociety, and mean for its reviews; "
             "a trained policy's folder, or your own as module:name. Repeatable.",
             show_default="a few of these",
         ),
@@ -103,8 +104,8 @@ def study(
     name: Annotated[
         str,
         typer.Argument(
-            help="paper; for Agent4Rec also augmentation, filter-bubble, causal, ads or fairness; "
-            "for AgentCF also ablation or propagation."
+            help="Agent4Rec: paper, augmentation, filter-bubble, causal, ads or fairness. AFL: paper. "
+            "AgentCF: paper, ablation or propagation. AgentSociety: correlation, mixture or, for ranking, augmentation."
         ),
     ],
     env_id: EnvId,

@@ -1,3 +1,4 @@
+import json
 import zlib
 
 import numpy as np
@@ -49,6 +50,9 @@ class Hashing:
 
     def generate(self, chats, max_tokens):
         return ["Why not."] * len(chats)
+
+    def chat(self, conversations):
+        return [f"I heard: {conversation.messages[-1][1]}" for conversation in conversations]
 
 
 class Spy:
@@ -117,3 +121,41 @@ def films(dataset, *titles):
 
 
 NEVER_LEAVES = {"patience": (1000, 1000, 1000)}
+
+
+def platform_folder(path, without=(), changed=()):
+    """In the challenge's form: user uN reviews the items iN to iN+3, of 30. Pairs in `changed` get another review."""
+    reviews = [
+        {"review_id": f"{user}-{item}", "user_id": user, "item_id": item, "date": f"2020-01-0{visit + 1} 10:00:00"}
+        | {"stars": 1.0 + (number + visit * 5 + ((user, item) in changed)) % 5}
+        | {"text": "Something else." if (user, item) in changed else f"Visit {visit} of {user}."}
+        for number in range(40)
+        for visit in range(4)
+        if ((user := f"u{number}"), (item := f"i{(number + visit) % 30}")) not in without
+    ]
+
+    def summary(key, name, mean):
+        stars = [review["stars"] for review in reviews if review[key] == name]
+        return {key: name, "review_count": len(stars), mean: float(np.mean(stars)), "source": "yelp"}
+
+    places = [
+        {"name": f"Place {n}", "categories": f"Food, Kind {n // 5}", "latitude": n / 50, "longitude": 0}
+        for n in range(30)
+    ]
+    files = {
+        "user": [summary("user_id", f"u{n}", "average_stars") for n in range(40)],
+        "item": [summary("item_id", f"i{n}", "stars") | place for n, place in enumerate(places)],
+        "review": reviews,
+    }
+    path.mkdir(exist_ok=True)
+    for name, records in files.items():
+        (path / f"{name}.json").write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def task_folder(path, tasks):
+    for number, pair in enumerate(tasks):
+        for folder, stem, content in zip(("tasks", "groundtruth"), ("task", "groundtruth"), pair, strict=True):
+            (path / folder).mkdir(exist_ok=True)
+            (path / folder / f"{stem}_{number}.json").write_text(json.dumps(content))
+    return path

@@ -1,9 +1,5 @@
 """The reader of the McAuley Lab's Amazon reviews of 2014 and 2018, with their metadata."""
 
-import ast
-import gzip
-import json
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +7,7 @@ import pandas as pd
 
 from recgym.data.catalog import without_html
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import files_like
+from recgym.data.delimited import files_like, json_lines
 from recgym.utils.checks import InputError
 
 REVIEWS = "*.json*"
@@ -27,10 +23,10 @@ def read_amazon(folder: Path) -> Dataset:
         names = ", ".join(path.name for path in reviews + metadata)
         raise InputError(f"{folder} must hold one Amazon category's reviews and at most its meta_ file; it has {names}")
     expected = f"an Amazon review with {', '.join(_FIELDS.values())}"
-    log = pd.DataFrame(_records(reviews[0], expected, _review), columns=[*_FIELDS, "review"])
+    log = pd.DataFrame(json_lines(reviews[0], expected, _review), columns=[*_FIELDS, "review"])
     items = None
     if metadata:
-        products = _records(metadata[0], "an Amazon product with an asin", _product)
+        products = json_lines(metadata[0], "an Amazon product with an asin", _product)
         items = pd.DataFrame(products, columns=["item", "title", "genres"]).drop_duplicates("item")
         items = items[items["item"].isin(log["item"])]
         if items.empty:
@@ -38,24 +34,11 @@ def read_amazon(folder: Path) -> Dataset:
     return Dataset.from_frames(log, items).called("product")
 
 
-def _review(record: dict[str, Any]) -> tuple:
+def _review(record: dict[str, Any], line: str) -> tuple:
     return *(record[field] for field in _FIELDS.values()), record.get("reviewText")
 
 
-def _product(record: dict[str, Any]) -> tuple:
+def _product(record: dict[str, Any], line: str) -> tuple:
     """The first of a path of categories is the whole data set's. 2014's products have several paths."""
     path = record.get("category") or (record.get("categories") or [[]])[0]
     return record["asin"], without_html(record.get("title") or ""), list(map(without_html, path[1:]))
-
-
-def _records(path: Path, expected: str, read: Callable[[dict[str, Any]], tuple]) -> Iterator[tuple]:
-    number = 0
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):  # noqa: B007
-                if line.strip():
-                    yield read(ast.literal_eval(line) if line.startswith("{'") else json.loads(line))  # as in 2014
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is damaged or cut short ({error})") from error
-    except (ValueError, SyntaxError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}, line {number}: expected {expected}, as JSON") from error

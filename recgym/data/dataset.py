@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ class Dataset:
     times: np.ndarray  # per row; NaN in a log without times, whose histories are in the order of its rows
     groups: np.ndarray | None = None  # each user's group, where the data or the split settles it
     candidates: np.ndarray | None = None  # the data's own list of items to rank for each user, padded with EMPTY
+    folder: Path | None = None  # of a platform's files, which hold its whole records and review texts
 
     @classmethod
     def from_frames(
@@ -148,6 +150,7 @@ class Dataset:
             times=self.times[keep],
             groups=None if self.groups is None else self.groups[users],
             candidates=None if self.candidates is None else self.candidates[users],
+            folder=None,
         )
 
     @cached_property

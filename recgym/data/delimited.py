@@ -1,10 +1,14 @@
 """Tables in the layouts of published data sets. An error names the file, the line and what was expected."""
 
+import ast
 import csv
+import gzip
 import io
-from collections.abc import Collection, Iterator
+import json
+from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -32,6 +36,23 @@ def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Those that are not blank."""
     return ((line, text) for line, text in enumerate(read_text(path).split("\n"), 1) if text.strip())
+
+
+def json_lines(path: Path, expected: str, read: Callable[[dict[str, Any], str], tuple]) -> Iterator[tuple]:
+    """What `read` makes of each record and its line. The file may be gzipped, and hold Python's literals for JSON."""
+    number = 0
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):  # noqa: B007
+                if line.startswith("{'"):
+                    line = json.dumps(ast.literal_eval(line))
+                if not line.isspace():
+                    yield read(json.loads(line), line)
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is damaged, cut short or not in UTF-8 ({error})") from error
+    except (ValueError, SyntaxError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}, line {number}: expected {expected}, as one line of JSON; {cause}") from error
 
 
 def read_table(

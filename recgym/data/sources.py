@@ -11,6 +11,7 @@ from recgym.data.demo import demo_frames
 from recgym.data.download import Archive, Download, LooseFiles
 from recgym.data.lastfm import EVENTS, read_lastfm
 from recgym.data.movielens import read_1m, read_100k
+from recgym.data.platform.reader import MARKER, read_platform
 from recgym.data.sequences import NAMES, read_sequences
 from recgym.utils.checks import InputError
 
@@ -43,7 +44,7 @@ DOWNLOADS: dict[str, Download] = {
     ),
 }
 _READERS = {"ratings.dat": read_1m, "u.data": read_100k, EVENTS: read_lastfm, NAMES: read_sequences}
-_READERS |= {INTERACTIONS: read_atomic, REVIEWS: read_amazon}
+_READERS |= {INTERACTIONS: read_atomic, MARKER: read_platform, REVIEWS: read_amazon}
 
 
 def load_dataset(source: Source | None) -> Dataset:

@@ -13,10 +13,21 @@ from recgym.experiments.agentcf import auditing as agentcf_auditing
 from recgym.experiments.agentcf import studies as agentcf_studies
 from recgym.experiments.agentcf.propagation import propagation
 from recgym.experiments.agentcf.simulation import ShelfSimulation
+from recgym.experiments.agentsociety import auditing as challenge_auditing
+from recgym.experiments.agentsociety.agreement import correlation, mixture
+from recgym.experiments.agentsociety.augmentation import augmentation
+from recgym.experiments.agentsociety.simulation import RankSimulation, ReviewSimulation
 from recgym.experiments.checks import Check, Examination
 from recgym.experiments.outcome import Design
 from recgym.experiments.simulation import Simulation
-from recgym.policies.registry import AFL_POLICIES, AGENT4REC_POLICIES, AGENTCF_POLICIES, BuiltIn
+from recgym.policies.registry import (
+    AFL_POLICIES,
+    AGENT4REC_POLICIES,
+    AGENTCF_POLICIES,
+    RANK_POLICIES,
+    REVIEW_POLICIES,
+    BuiltIn,
+)
 
 
 class Family(NamedTuple):
@@ -28,8 +39,10 @@ class Family(NamedTuple):
     examine: Callable[[Any, int | None, bool], Examination]  # from a simulation, a number of users, and `full`
     checks: Mapping[str, Check]
     studies: Mapping[str, Design]
+    baseline: str = "sasrec"  # that a trained policy is set against
 
 
+_AGREEMENT = {"correlation": Design(correlation, "llm"), "mixture": Design(mixture, "llm")}
 _FAMILIES = (
     Family(
         PageSimulation,
@@ -64,6 +77,27 @@ _FAMILIES = (
             "ablation": Design(agentcf_studies.ablation, "llm"),
             "propagation": Design(propagation, "llm"),
         },
+    ),
+    Family(
+        ReviewSimulation,
+        REVIEW_POLICIES,
+        ("mean", "agent"),
+        ("candidate",),
+        {},
+        challenge_auditing.examine,
+        challenge_auditing.REVIEW_CHECKS,
+        _AGREEMENT,
+        baseline="mean",
+    ),
+    Family(
+        RankSimulation,
+        RANK_POLICIES,
+        ("pop", "itemknn", "agent"),
+        ("candidate",),
+        {},
+        challenge_auditing.examine,
+        challenge_auditing.RANK_CHECKS,
+        _AGREEMENT | {"augmentation": Design(augmentation, "distilled")},
     ),
 )
 

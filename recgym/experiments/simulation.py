@@ -137,7 +137,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     def run(self, policy: Policy, users: np.ndarray, seeds: Sequence[int], options: Mapping[str, Any]) -> list[Episode]:
         """One batch of visits."""
         core, lanes = self._core_for(policy), np.arange(len(users))
-        arrivals = core.reset(lanes, seeds, [{**options, "user": user} for user in self.dataset.user_ids[users]])
+        arrivals = core.reset(lanes, seeds, [{**options, **who} for who in self._arrivals(users)])
         episodes, act = [Episode(arrival) for arrival in rows(arrivals)], self._actor(core, policy, users)
         said = [""] * len(lanes)
         while len(lanes):
@@ -165,6 +165,10 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
     @abstractmethod
     def _actor(self, core: CoreType, policy: Policy, users: np.ndarray) -> Actor: ...
+
+    def _arrivals(self, users: np.ndarray) -> list[dict[str, Any]]:
+        """The reset options that bring each user."""
+        return [{"user": user} for user in self.dataset.user_ids[users]]
 
     def _needs(self, policy: Policy) -> dict[str, Any]:
         """The environment's arguments that a policy needs other than they are."""

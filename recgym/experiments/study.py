@@ -45,7 +45,8 @@ def study(name: str, env_id: str, *, seed: int = 0, out: Folder | None = None, *
 
     Args:
         name: `"paper"`; for Agent4Rec also `"augmentation"`, `"filter-bubble"`, `"causal"`, `"ads"` or `"fairness"`;
-            for AgentCF also `"ablation"` or `"propagation"`.
+            for AgentCF also `"ablation"` or `"propagation"`. AgentSociety has `"correlation"`, `"mixture"` and, for
+            ranking, `"augmentation"`.
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         seed: The users' luck.
         out: A new or empty folder to store the run in.

@@ -75,8 +75,8 @@ def train(
 
     Args:
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
-        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`; for AFL `"ppo"`, `"maskable-ppo"`, `"a2c"` or `"dqn"`;
-            for AgentCF the first four.
+        algo: `"ppo"`, `"a2c"`, `"sac"`, `"td3"` or `"dqn"`; for AgentCF the first four; for AFL and AgentSociety
+            `"ppo"`, `"maskable-ppo"`, `"a2c"` or `"dqn"`.
         out: The folder for the policy, the stored run, checkpoints and TensorBoard logs.
         steps: Steps to train for, rounded up to whole rollouts. The default depends on the algorithm.
         llm_steps: Steps to finish with on the LLM user, after those on the distilled one.
@@ -137,7 +137,7 @@ def train(
         seconds += time.perf_counter() - started
 
     training = recipe | {"steps": {stage: model.num_timesteps for stage, model in models.items()}}
-    training |= {"distilled_gap": user.gap.to_json()} if distilled else {}
+    training |= {"distilled_gap": user.gap.to_json()} if hasattr(user, "gap") else {}
     policy = TRAINED[core.family](
         algorithm=algo,
         network=algorithm.network,
@@ -152,7 +152,7 @@ def train(
     curve = joined_curves({stage: model.curve for stage, model in models.items()})
 
     settings |= {"user_model": teacher, "reward": reward}
-    result = evaluate(env_id, {algo: policy, "sasrec": "sasrec"}, users=eval_users, **settings)
+    result = evaluate(env_id, {algo: policy, family.baseline: family.baseline}, users=eval_users, **settings)
     shared = {name: getattr(result, name) for name in ("env_id", "settings", "simulator", "notes", "visits")}
     return Training(**shared, seed=seed, seconds=seconds, policy=policy, folder=folder, curve=curve, evaluation=result)
 

@@ -21,6 +21,15 @@ class Query(NamedTuple):
     answer: str
 
 
+class Conversation(NamedTuple):
+    """Messages as (role, content), and how to answer them. With a temperature, `seed` settles the draws."""
+
+    messages: tuple[tuple[str, str], ...]
+    max_tokens: int
+    temperature: float = 0.0
+    seed: int = 0
+
+
 @runtime_checkable
 class LanguageModel(Protocol):
     fingerprint: str  # changes whenever the model's answers may
@@ -31,3 +40,9 @@ class LanguageModel(Protocol):
 
     def generate(self, chats: Sequence[Chat], max_tokens: int) -> list[str]:
         """The first line of the likeliest continuation of each reply, without its opening."""
+
+
+@runtime_checkable
+class ChatModel(Protocol):
+    def chat(self, conversations: Sequence[Conversation]) -> list[str]:
+        """The whole reply to each."""

@@ -34,7 +34,7 @@ def load_llm(
 
 @cache
 def load_embedder() -> Embedder:
-    return Embedder(*_pretrained(AutoModel, EMBEDDER, torch.device("cpu"), torch.float32))
+    return Embedder(*pretrained(AutoModel, EMBEDDER, torch.device("cpu"), torch.float32))
 
 
 def title_vectors(catalog: Catalog) -> np.ndarray:
@@ -49,12 +49,12 @@ def title_vectors(catalog: Catalog) -> np.ndarray:
 
 @cache
 def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
-    model, tokenizer = _pretrained(AutoModelForCausalLM, name, device, dtype)
+    model, tokenizer = pretrained(AutoModelForCausalLM, name, device, dtype)
     revision = extract_commit_hash(cached_file(name, "config.json", local_files_only=True), None)
     return LocalModel(model, tokenizer, owns=True, revision=revision)
 
 
-def _pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+def pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
     try:
         # On a GPU, transformers would otherwise download and run kernels from the Hub.
         model = kind.from_pretrained(

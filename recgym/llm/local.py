@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from cachetools import LRUCache
 
-from recgym.llm.base import Chat, Query
+from recgym.llm.base import Chat, Conversation, Query
 from recgym.llm.onednn import prepare_linear_layers
 from recgym.llm.scoring import Branch, PackedScorer, Prefix, SeparateScorer, best_scorer
 from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
@@ -69,26 +69,39 @@ class LocalModel:
         self._scores.update(scores)
         return np.array([scores[query] for query in queries], np.float64)
 
-    @torch.inference_mode()
     def generate(self, chats: Sequence[Chat], max_tokens: int) -> list[str]:
+        plain = Conversation((), min(max_tokens, self.encoder.max_part))
+        replies = self._continue(list(map(self.encoder.prefix, chats)), [plain] * len(chats))
+        return [reply.lstrip("\n").partition("\n")[0].rstrip() for reply in replies]
+
+    def chat(self, conversations: Sequence[Conversation]) -> list[str]:
+        limited = [c._replace(max_tokens=min(c.max_tokens, self.encoder.max_reply)) for c in conversations]
+        return self._continue([self.encoder.conversation(c.messages, c.max_tokens) for c in limited], limited)
+
+    @torch.inference_mode()
+    def _continue(self, prompts: list[list[int]], settings: list[Conversation]) -> list[str]:
+        """Prompts of like lengths go together, which saves padding."""
         self._ready()
-        padding = self.tokenizer.eos_token_id
-        replies = []
-        for start in range(0, len(chats), _GENERATION_BATCH):
-            prompts = [self.encoder.prefix(chat) for chat in chats[start : start + _GENERATION_BATCH]]
-            width = max(map(len, prompts))
-            tokens = [[padding] * (width - len(prompt)) + prompt for prompt in prompts]
-            mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        padding, replies = self.tokenizer.eos_token_id, [""] * len(prompts)
+        order = sorted(range(len(prompts)), key=lambda place: (settings[place].max_tokens, len(prompts[place])))
+        for start in range(0, len(order), _GENERATION_BATCH):
+            places = order[start : start + _GENERATION_BATCH]
+            batch, own = [prompts[place] for place in places], [settings[place] for place in places]
+            width, longest = max(map(len, batch)), max(setting.max_tokens for setting in own)
+            tokens = [[padding] * (width - len(prompt)) + prompt for prompt in batch]
+            mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch]
             output = self.model.generate(
                 input_ids=torch.tensor(tokens, device=self.model.device),
                 attention_mask=torch.tensor(mask, device=self.model.device),
-                max_new_tokens=min(max_tokens, self.encoder.max_part),
+                max_new_tokens=longest,
                 do_sample=False,
+                logits_processor=[_Draws(own)],
                 repetition_penalty=1.0,  # a penalty would count the padding, and so depend on the batch
                 pad_token_id=padding,
             )
-            replies += self.tokenizer.batch_decode(output[:, width:], skip_special_tokens=True)
-        return [reply.lstrip("\n").partition("\n")[0].rstrip() for reply in replies]
+            for place, row, setting in zip(places, output[:, width:], own, strict=True):
+                replies[place] = self.tokenizer.decode(row[: setting.max_tokens], skip_special_tokens=True)
+        return replies
 
     def forget(self) -> None:
         """Drop every remembered prefix and score."""
@@ -106,6 +119,20 @@ class LocalModel:
 
     def __deepcopy__(self, memo: dict) -> "LocalModel":
         return self  # Gymnasium copies an environment's arguments; one model serves them all
+
+
+class _Draws:
+    """Gumbel noise, which makes the likeliest token a sample. Each row has its own, whatever else is in the batch."""
+
+    def __init__(self, settings: list[Conversation]) -> None:
+        self._rows = [
+            (row, s.temperature, np.random.default_rng(s.seed)) for row, s in enumerate(settings) if s.temperature
+        ]
+
+    def __call__(self, tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        for row, temperature, rng in self._rows:
+            scores[row] += temperature * torch.as_tensor(rng.gumbel(size=scores.shape[1])).to(scores)
+        return scores
 
 
 def _sample(weights: torch.Tensor) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A language model's opinion of which title comes next in someone's list. Both of AFL's agents have one."""
+"""A language model's opinion of which title comes next in someone's list."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ class TitleReader:
     ) -> None:
         """It is calibrated on `cases`, whose first candidate is the true one."""
         if "likelihood" not in llm.offers:
-            raise InputError("AFL's agents need a language model that offers likelihood")
+            raise InputError("reading titles needs a language model that offers likelihood")
         self.llm, self.catalog, self._alone = llm, catalog, priors is None
         if priors is None:
             candidates = candidates[:, :_CALIBRATION_CANDIDATES]

@@ -1,11 +1,13 @@
 """Text to tokens, such that text is only ever text and always fits the model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from recgym.llm.base import Chat
 
 MAX_PREFIX_TOKENS = 2048
 MAX_PART_TOKENS = 128  # a context, an answer or a generated reply
+MAX_REPLY_TOKENS = 1024  # in a conversation
 _PLACEHOLDER = "\x00message\x00"
 
 
@@ -16,8 +18,9 @@ class Encoder:
         self.tokenizer = tokenizer
         self.max_part = min(MAX_PART_TOKENS, window // 4)
         self.max_prefix = min(MAX_PREFIX_TOKENS, window - 2 * self.max_part)
+        self.max_reply, self._window = min(MAX_REPLY_TOKENS, window // 4), window
         self._start = [token for token in tokenizer.encode("a")[:1] if token == tokenizer.bos_token_id]
-        self._before_message, self._after_message = self._chat_frame()
+        self._before_message, self._after_message = self._frames(["user"])
 
     def part(self, text: str) -> list[int]:
         return _cut(self._plain(text), self.max_part)
@@ -30,21 +33,30 @@ class Encoder:
         room = self.max_prefix - len(self._before_message) - len(ending)
         return self._before_message + _cut(self._plain(prefix.message), room) + ending
 
+    def conversation(self, messages: Sequence[tuple[str, str]], reply: int) -> list[int]:
+        """With room for a reply of so many tokens. The longest messages are cut first."""
+        *frames, ending = self._frames([role for role, _ in messages])
+        contents = [self._plain(content) for _, content in messages]
+        room = min(MAX_PREFIX_TOKENS, self._window - reply) - sum(map(len, (*frames, ending)))
+        for done, place in enumerate(sorted(range(len(contents)), key=lambda place: len(contents[place]))):
+            contents[place] = _cut(contents[place], max(room, 0) // (len(contents) - done))
+            room -= len(contents[place])
+        return [token for pair in zip(frames, contents, strict=True) for part in pair for token in part] + ending
+
     def _plain(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
 
-    def _chat_frame(self) -> tuple[list[int], list[int]]:
-        """The tokens around a message. Only these, which hold none of the caller's text, may be control tokens."""
+    def _frames(self, roles: Sequence[str]) -> list[list[int]]:
+        """The tokens around messages. Only these, which hold none of the caller's text, may be control tokens."""
         if self.tokenizer.chat_template is None:
-            return self._start, self._plain("\n\n")
+            return [self._start, *[self._plain("\n\n")] * len(roles)]
         frame = self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": _PLACEHOLDER}],
+            [{"role": role, "content": _PLACEHOLDER} for role in roles],
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
         )
-        before, after = (self.tokenizer.encode(side, add_special_tokens=False) for side in frame.split(_PLACEHOLDER))
-        return before, after
+        return [self.tokenizer.encode(side, add_special_tokens=False) for side in frame.split(_PLACEHOLDER)]
 
 
 def _cut(tokens: list[int], limit: int) -> list[int]:

@@ -12,10 +12,12 @@ from recgym.models.weights import part
 from recgym.policies.afl.trained import ProposalPolicy
 from recgym.policies.agent4rec.trained import PagePolicy
 from recgym.policies.agentcf.trained import ShelfPolicy
+from recgym.policies.agentsociety.trained import RankPolicy, ReviewPolicy
 from recgym.policies.trained import FORMAT, MANIFEST, WEIGHTS, TrainedPolicy
 from recgym.utils.checks import InputError
 
-TRAINED: dict[str, type[TrainedPolicy]] = {kind.family: kind for kind in (PagePolicy, ProposalPolicy, ShelfPolicy)}
+_KINDS = (PagePolicy, ProposalPolicy, ShelfPolicy, ReviewPolicy, RankPolicy)
+TRAINED: dict[str, type[TrainedPolicy]] = {kind.family: kind for kind in _KINDS}
 
 
 def load_policy(folder: str | os.PathLike[str]) -> TrainedPolicy:

@@ -5,11 +5,14 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from recgym.models import (
     BM25,
+    GMF,
     MF,
+    MLP,
+    NCF,
     Caser,
     ContentBased,
     GRU4Rec,
@@ -25,6 +28,10 @@ from recgym.models import (
 from recgym.policies.afl import FeedbackAgent, RecAgent
 from recgym.policies.agent4rec.online import OnlineSASRec
 from recgym.policies.agentcf import AgentCF, LLMRank
+from recgym.policies.agentsociety.challenge import Agent
+from recgym.policies.agentsociety.contestant import Contestant
+from recgym.policies.agentsociety.heuristics import HEURISTICS
+from recgym.policies.agentsociety.winners import RankAgent, ReviewAgent
 from recgym.policies.protocol import InteractivePolicy, Policy
 from recgym.utils.checks import InputError, one_of
 
@@ -39,7 +46,7 @@ RANKERS: dict[str, Callable[[], Ranker]] = {
     "multvae": MultVAE,
     "sasrec": SASRec,
 }
-BuiltIn = Mapping[str, Callable[..., Policy]]
+BuiltIn = Mapping[str, Callable[..., Any]]
 AGENT4REC_POLICIES: BuiltIn = {**RANKERS, "gru4rec": GRU4Rec, "caser": Caser, "sasrec-online": OnlineSASRec}
 _AGENTS: BuiltIn = {"rec-agent": RecAgent, "afl": FeedbackAgent}  # `afl+caser` gives one another base
 _NEXT_ITEM: BuiltIn = {**RANKERS, **{kind.__name__.lower(): kind.for_cases for kind in (SASRec, GRU4Rec, Caser)}}
@@ -52,7 +59,9 @@ AGENTCF_POLICIES: BuiltIn = {
     "agentcf-r": partial(AgentCF, recall=True),
     "agentcf-h": partial(AgentCF, history=True),
 }
-PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy]
+REVIEW_POLICIES: BuiltIn = {**HEURISTICS, "agent": ReviewAgent}
+RANK_POLICIES: BuiltIn = {**_NEXT_ITEM, "bm25": BM25, "gmf": GMF, "mlp": MLP, "ncf": NCF, "agent": RankAgent}
+PolicySpec = str | os.PathLike[str] | Policy | Callable[[], Policy] | type[Agent]
 PolicySpecs = PolicySpec | Sequence[PolicySpec] | Mapping[str, PolicySpec]
 
 
@@ -92,6 +101,12 @@ def _load(name: str, spec: object, built_in: BuiltIn) -> Policy:
             raise InputError(f"could not load the policy {spec!r}: {error}") from error
     elif isinstance(spec, str):
         spec = built_in[one_of("a policy that is no folder or module:name", spec, built_in)]
+    if isinstance(spec, Agent):
+        raise InputError(f"give the class {type(spec).__name__} itself: a new agent is made for each task")
+    if isinstance(spec, type) and issubclass(spec, Agent):
+        if "agent" not in built_in:
+            raise InputError(f"{name} is an agent for the AgentSociety environments")
+        return cast(Policy, Contestant(spec))  # only their simulation meets one
     if isinstance(spec, type) or (callable(spec) and not isinstance(spec, Ranker | InteractivePolicy)):
         try:
             spec = spec()

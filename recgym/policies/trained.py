@@ -26,10 +26,11 @@ MANIFEST, WEIGHTS = "policy.json", "weights.safetensors"
 
 @dataclass(eq=False, repr=False)
 class TrainedPolicy(ABC):
-    """An `InteractivePolicy`. Each family's also has a `recommend`, for use outside the simulator."""
+    """An `InteractivePolicy`. Most families' also have a `recommend`, for use outside the simulator."""
 
     family: ClassVar[str]
     base_class: ClassVar[Any]
+    spent: ClassVar[str] = "rejected"  # the observation that marks the actions to mask
 
     algorithm: str
     network: dict[str, Any]  # SB3's `policy_kwargs`
@@ -42,7 +43,7 @@ class TrainedPolicy(ABC):
 
     def act(self, observations: Batch, words: Sequence[str] = ()) -> np.ndarray:
         own = {name: observations[name] for name in self._policy.observation_space.spaces}
-        masks = {"action_masks": observations["rejected"] == 0} if ALGORITHMS[self.algorithm].masked else {}
+        masks = {"action_masks": observations[self.spent] == 0} if ALGORITHMS[self.algorithm].masked else {}
         return self._policy.predict(own, deterministic=True, **masks)[0]
 
     def save(self, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Fitted arrays on disk, keyed by a fingerprint of everything that produced them."""
+"""Fitted arrays and other files on disk, keyed by a fingerprint of everything that produced them."""
 
 import hashlib
 import inspect
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import platformdirs
@@ -16,10 +16,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from recgym.utils.checks import InputError
-from recgym.utils.files import write_whole
 from recgym.utils.progress import say
 
 Arrays = dict[str, np.ndarray]
+_Content = TypeVar("_Content")
 
 
 def fingerprint(*parts: object) -> str:
@@ -43,31 +43,42 @@ def describe(thing: Any) -> str:
 
 
 def cached(name: str, key: str, build: Callable[[], Arrays]) -> Arrays:
-    """Load the arrays stored under `key`, or build and store them.
+    """Load the arrays stored under `key`, or build and store them."""
 
-    Of several processes, one builds while the others wait. A file appears whole or not at all, and one that cannot
-    be read is built again.
+    def write(path: Path) -> None:
+        path.write_bytes(save({label: np.asarray(array, order="C") for label, array in build().items()}))
+
+    return cached_file(name, f"{key}.safetensors", write, _read)
+
+
+def cached_file(
+    name: str, key: str, write: Callable[[Path], None], read: Callable[[Path], _Content | None]
+) -> _Content:
+    """Read the file stored under `key`, writing it first if `read` finds nothing of use.
+
+    Of several processes, one writes while the others wait. A file appears whole or not at all.
     """
     folder = Path(os.environ.get("RECGYM_CACHE") or platformdirs.user_cache_dir("recgym")).expanduser()
-    path = folder / f"{name}-{key}.safetensors"
-    if arrays := _read(path):
-        return arrays
-    lock = FileLock(path.with_suffix(".lock"))
+    path = folder / f"{name}-{key}"
+    if content := read(path):
+        return content
+    lock, draft = FileLock(path.with_suffix(".lock")), path.with_suffix(".draft")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=1)
     except TimeoutError:
-        say(f"Waiting for another process to fit {name}")
+        say(f"Waiting for another process to prepare {name}")
         lock.acquire()
     except OSError as error:
         raise InputError(f"cannot write to {folder} ({error.strerror}); set RECGYM_CACHE to another folder") from error
     try:
-        if arrays := _read(path):
-            return arrays
-        content = save({label: np.asarray(array, order="C") for label, array in build().items()})
-        write_whole(path, content)
-        return load(content)
+        if not read(path):
+            draft.unlink(missing_ok=True)
+            write(draft)
+            draft.replace(path)
+        return cast(_Content, read(path))
     finally:
+        draft.unlink(missing_ok=True)
         lock.release()
 
 

@@ -1,0 +1,1 @@
+"""The AgentSociety Challenge in experiments: its simulation, audit and studies."""
