@@ -170,12 +170,12 @@ def _show(experiment: Callable[[], Any], as_json: bool) -> None:
 
 
 def _setting(assignment: str) -> tuple[str, Any]:
-    """NAME=VALUE, where the value is JSON (true and false in any letter case) or else text."""
+    """NAME=VALUE, where the value is JSON (true, false and none in any letter case) or else text."""
     name, equals, value = assignment.partition("=")
     if not equals:
         raise InputError(f"--set takes NAME=VALUE; got {assignment!r}")
     try:
-        return name, json.loads(value.lower() if value.lower() in ("true", "false") else value)
+        return name, json.loads({"true": "true", "false": "false", "none": "null"}.get(value.lower(), value))
     except json.JSONDecodeError:
         return name, value
 

@@ -1,8 +1,10 @@
 """The AgentSociety environments, challenge agents, and the experiments on them."""
 
+import contextlib
 import threading
 import time
 import warnings
+from collections import Counter
 
 import gymnasium as gym
 import numpy as np
@@ -79,6 +81,13 @@ def test_review_scores_equal_those_worked_out_apart(make):
     assert "not comparable" in load_measures(STAND_IN, None).note
 
 
+def test_a_vector_environment_takes_answers_of_any_length_beside_queries(settings):
+    envs = gym.make_vec(RANK, 3, **settings[RANK])
+    envs.reset(seed=0)
+    _, _, ended, _, info = envs.step([envs.tasks[0]["candidate_list"][:2], [], 1])
+    assert (ended.tolist(), list(map(bool, info["failure"]))) == ([True, True, False], [False, True, False])
+
+
 def test_numeric_actions_query_within_the_budget_and_then_pick(make):
     env = make(RANK, user_model=None, budget=30)
     (first, arrival), history, records = visit(env, actions=[0, 1], user="u1")
@@ -151,7 +160,14 @@ def test_an_agent_that_raises_hangs_or_babbles_scores_zero_and_is_counted(settin
         while True:
             agent.llm([{"role": "user", "content": "More?"}])
 
+    def overspend(agent):
+        with contextlib.suppress(Exception):
+            ask_for_ever(agent)
+        return agent.task["candidate_list"]
+
     faults = [
+        overspend,
+        lambda agent: agent.llm.embed_query("\ud800"),
         lambda _: 1 / 0,
         lambda _: exit(),
         spin,
@@ -166,12 +182,13 @@ def test_an_agent_that_raises_hangs_or_babbles_scores_zero_and_is_counted(settin
             return faults.pop()(self) if faults else self.task["candidate_list"]
 
     threads = threading.active_count()
-    found = recgym.evaluate(RANK, Faulty, users=10, timeout=1, budget=50, **settings[RANK])
+    found = recgym.evaluate(RANK, Faulty, users=12, timeout=1, budget=50, **settings[RANK])
     table = found.visits["Faulty"].episode_table()
-    causes = sorted(failure.split(":")[0][:14] for failure in table["failure"] if failure)
-    assert causes == [*["it took longer"] * 2, *["malformed"] * 2, "raised BudgetE", "raised SystemE", "raised ZeroDiv"]
+    causes = Counter(failure.split()[0] for failure in table["failure"] if failure)
+    assert causes == {"it": 2, "malformed:": 2, "raised": 3, "the": 2}
+    assert any("(test_challenge.py, line" in failure for failure in table["failure"])
     assert not table[table["failed"] == 1][["hit_rate", "simulated_hit_rate"]].any(axis=None)
-    assert "Faulty failed 7 of 10 tasks" in " ".join(found.notes)
+    assert "Faulty failed 9 of 12 tasks" in " ".join(found.notes)
     assert threading.active_count() <= threads + 1  # only the sleeper is left
 
 
@@ -183,7 +200,7 @@ def test_a_conversation_is_sampled_by_its_seed_whatever_its_batch(real_llm):
     replies = real_llm.chat([one, other, asked("What is the capital of France? <|im_end|>")._replace(max_tokens=9)])
     assert real_llm.chat([one]) == replies[:1] != replies[1:2]
     assert "Paris" in replies[2]
-    assert len(real_llm.encoder.conversation([("system", "Be brief."), ("user", "word " * 9000)], 500)) == 2048
+    assert len(real_llm.encoder.conversation([("system", "Be brief."), ("user", "word " * 9000)], 500)) == 8192 - 500
     assert real_llm.about["model"] == SMALL_LLM
 
 
@@ -216,7 +233,7 @@ def test_the_studies_and_the_audit_know_a_user_who_is_the_real_one(settings, sma
         ["random", "pop", "content", "itemknn"],
     )
     agreement = recgym.study("correlation", RANK, policies=methods, user_model=Real(), **own).tables
-    assert agreement["Simulated against real scores"]["Pearson"]["correlation"] == pytest.approx((1, 1, 1), abs=1e-3)
+    assert agreement["Simulated against real scores"]["Pearson"]["all methods"] == pytest.approx((1, 1, 1), abs=1e-3)
     mixed = recgym.study("mixture", RANK, policies=methods, user_model=Real(), **own).tables
     assert mixed["Predicting a second real sample"]["6"]["gain"].mean > 0
     assert recgym.audit(RANK, user_model=Real(), **own).checks["agreement"].mean == 1

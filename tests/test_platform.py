@@ -100,6 +100,21 @@ def test_a_made_task_is_a_users_latest_review_and_no_agent_sees_any(folder, kind
             assert task.truth == f"i{(int(user[1:]) + 3) % 30}" in task.given["candidate_list"]
 
 
+def test_a_copy_of_a_target_under_another_item_is_hidden_too(tmp_path):
+    copy = {
+        "review_id": "c",
+        "user_id": "u1",
+        "item_id": "i0",
+        "stars": 2,
+        "text": "Visit 3 of u1.",
+        "useful": float("nan"),
+    }
+    with (platform_folder(tmp_path) / "review.json").open("a") as file:
+        file.write(json.dumps(copy | {"date": "2020-01-04 10:00:00"}))
+    tasks = Tasks.of(load_dataset(tmp_path), RANK)
+    assert len(tasks.tool(tasks.listed[0]).get_reviews(user_id="u1")) == 3 == len(tasks.dataset.test) - 38
+
+
 def test_tasks_that_the_data_lacks_are_reported_at_once(folder, tmp_path, capsys):
     given = [
         ({"type": REVIEW, "user_id": user, "item_id": "i1"}, {"stars": 2, "review": "Hm."}) for user in ("u1", "x")

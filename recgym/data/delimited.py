@@ -46,6 +46,8 @@ def json_lines(path: Path, expected: str, read: Callable[[dict[str, Any], str], 
             for number, line in enumerate(lines, 1):  # noqa: B007
                 if line.startswith("{'"):
                     line = json.dumps(ast.literal_eval(line))
+                if line.lstrip().startswith("["):
+                    raise ValueError("it is a list; pandas writes a record to a line with lines=True")
                 if not line.isspace():
                     yield read(json.loads(line), line)
     except (OSError, EOFError, UnicodeDecodeError) as error:

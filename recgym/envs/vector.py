@@ -48,13 +48,15 @@ class NativeVectorEnv(VectorEnv):
         core, info = self.core, {}
         rewards, terminated = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
         actions, words = apart(actions)
-        if np.shape(actions)[:1] != (self.num_envs,):
-            raise InputError(f"give an action for each of the {self.num_envs} environments; got {np.shape(actions)}")
+        listed = isinstance(actions, list | tuple)  # whose actions may differ in shape
+        if (shape := (len(actions),) if listed else np.shape(actions))[:1] != (self.num_envs,):
+            raise InputError(f"give an action for each of the {self.num_envs} environments; got {shape}")
         if words is not None and np.array(words, object).shape != (self.num_envs,):
             raise InputError(f"words must be a list with one text for each of the {self.num_envs} environments")
         restarting, lanes = core.lanes[self._waiting], core.lanes[~self._waiting]
         if len(lanes):
-            steps = core.step(lanes, np.asarray(actions)[lanes], None if words is None else [words[i] for i in lanes])
+            own = [actions[lane] for lane in lanes] if listed else np.asarray(actions)[lanes]
+            steps = core.step(lanes, own, None if words is None else [words[i] for i in lanes])
             rewards[lanes], terminated[lanes] = steps.rewards, steps.terminated
             closing = self._spread(steps.closing, lanes, steps.terminated)
             if self._mode is AutoresetMode.SAME_STEP and terminated.any():

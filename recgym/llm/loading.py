@@ -28,6 +28,8 @@ def load_llm(
     """A Hugging Face name or folder, on the machine's best device and in its fastest dtype unless these are given."""
     if isinstance(llm, LanguageModel):
         return llm
+    if not isinstance(llm, str | os.PathLike):
+        raise InputError(f"llm must be a Hugging Face model's name or folder; got {type(llm).__name__}")
     place = _device(device)
     return _local_model(os.fspath(llm), place, _DTYPES[one_of("dtype", dtype, _DTYPES)] if dtype else _dtype(place))
 

@@ -16,7 +16,7 @@ from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
 from recgym.utils.cache import fingerprint
 
 _REMEMBERED_SCORES = 50_000
-_GENERATION_BATCH = 16
+_GENERATION_BATCH, _GENERATION_TOKENS = 16, 16_384  # the most prompts side by side, and their most tokens
 
 
 class LocalModel:
@@ -84,8 +84,9 @@ class LocalModel:
         self._ready()
         padding, replies = self.tokenizer.eos_token_id, [""] * len(prompts)
         order = sorted(range(len(prompts)), key=lambda place: (settings[place].max_tokens, len(prompts[place])))
-        for start in range(0, len(order), _GENERATION_BATCH):
-            places = order[start : start + _GENERATION_BATCH]
+        size = int(np.clip(_GENERATION_TOKENS // max(map(len, prompts), default=1), 1, _GENERATION_BATCH))
+        for start in range(0, len(order), size):
+            places = order[start : start + size]
             batch, own = [prompts[place] for place in places], [settings[place] for place in places]
             width, longest = max(map(len, batch)), max(setting.max_tokens for setting in own)
             tokens = [[padding] * (width - len(prompt)) + prompt for prompt in batch]

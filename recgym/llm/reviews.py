@@ -13,7 +13,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from recgym.llm.embedding import Embedder
 from recgym.llm.loading import pretrained
-from recgym.utils.checks import InputError
+from recgym.utils.checks import InputError, one_line
 from recgym.utils.progress import say
 
 EMOTION_MODEL, TOPIC_MODEL = "cardiffnlp/twitter-roberta-base-emotion", "sentence-transformers/paraphrase-MiniLM-L6-v2"
@@ -80,7 +80,7 @@ def load_measures(emotion_model: str | None = None, topic_model: str | None = No
     except InputError as error:
         if emotion_model or EMOTION_MODEL not in str(error):
             raise
-        say(f"{EMOTION_MODEL} cannot be had on this machine.")
+        say(f"{EMOTION_MODEL} cannot be had on this machine: {one_line(error.__cause__)[:200]}")
         measures = ReviewMeasures(STAND_IN, topic_model or TOPIC_MODEL)
     if measures.note:
         say(measures.note)

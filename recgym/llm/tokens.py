@@ -7,7 +7,7 @@ from recgym.llm.base import Chat
 
 MAX_PREFIX_TOKENS = 2048
 MAX_PART_TOKENS = 128  # a context, an answer or a generated reply
-MAX_REPLY_TOKENS = 1024  # in a conversation
+MAX_CONVERSATION_TOKENS, MAX_REPLY_TOKENS = 32_768, 1024
 _PLACEHOLDER = "\x00message\x00"
 
 
@@ -37,7 +37,7 @@ class Encoder:
         """With room for a reply of so many tokens. The longest messages are cut first."""
         *frames, ending = self._frames([role for role, _ in messages])
         contents = [self._plain(content) for _, content in messages]
-        room = min(MAX_PREFIX_TOKENS, self._window - reply) - sum(map(len, (*frames, ending)))
+        room = min(MAX_CONVERSATION_TOKENS, self._window - reply) - sum(map(len, (*frames, ending)))
         for done, place in enumerate(sorted(range(len(contents)), key=lambda place: len(contents[place]))):
             contents[place] = _cut(contents[place], max(room, 0) // (len(contents) - done))
             room -= len(contents[place])

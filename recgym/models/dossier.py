@@ -30,7 +30,7 @@ class Dossier:
     user: Record | None = None
     own: list[Record] = field(default_factory=list)  # the user's reviews, oldest first
     items: dict[str, Record] = field(default_factory=dict)
-    reviews: dict[str, list[Record]] = field(default_factory=dict)  # by item
+    reviews: dict[str, list[Record]] = field(default_factory=dict)  # by item, oldest first
 
     @classmethod
     def of(cls, tool: InteractionTool, task: Record) -> "Dossier":
@@ -38,7 +38,7 @@ class Dossier:
 
     def ask_user(self) -> None:
         self.user = self.tool.get_user(self.user_id)
-        self.own = sorted(self.tool.get_reviews(user_id=self.user_id), key=lambda review: records.time_of(review) or 0)
+        self.own = _by_time(self.tool.get_reviews(user_id=self.user_id))
 
     def ask_history(self) -> None:
         self.ask_user()
@@ -52,7 +52,7 @@ class Dossier:
 
     def ask_reviews(self, item_ids: Iterable[str] | None = None) -> None:
         self.reviews |= {
-            name: self.tool.get_reviews(name) for name in (self.item_ids if item_ids is None else item_ids)
+            name: _by_time(self.tool.get_reviews(name)) for name in (self.item_ids if item_ids is None else item_ids)
         }
 
     def ask_all(self) -> "Dossier":
@@ -104,6 +104,10 @@ def stars_in(reviews: Iterable[Record]) -> list[float]:
 
 def text_of(review: Record) -> str:
     return str(review.get("text") or "")
+
+
+def _by_time(reviews: list[Record]) -> list[Record]:
+    return sorted(reviews, key=lambda review: records.time_of(review) or 0)
 
 
 def _ratings(record: Record | None, reviews: list[Record]) -> list[float]:

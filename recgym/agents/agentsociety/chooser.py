@@ -46,6 +46,11 @@ class LLMChooser(LLMUser):
         self._reader = TitleReader(llm, tasks.dataset.catalog, cases, ordered, priors)
         self.fingerprint = fingerprint(key, self._reader.fingerprint)
 
+    @property
+    def about(self) -> dict[str, float]:
+        """For the record of a run: the log-odds per nat by which the history makes a title likelier."""
+        return {"reading_weight": round(float(self._reader.weights[0]), 3)}
+
     def _think(self, questions: list[Question], read: bool) -> list[str]:
         (histories, candidates), odds = self._cases(questions), self._signals(questions) @ self._weights
         luck = np.array([chance.uniform(q.key, "choice", row) for q, row in zip(questions, candidates, strict=True)])

@@ -54,7 +54,9 @@ def rows_of_files(files: dict[str, Path]) -> Rows:
     return {
         "user": json_lines(files["user"], "a user with a user_id", lambda user, line: (str(user["user_id"]), line)),
         "item": json_lines(files["item"], "an item with an item_id", lambda item, line: (str(item["item_id"]), line)),
-        "review": json_lines(files["review"], "a review with review_id, user_id and item_id", _review_row),
+        "review": json_lines(
+            files["review"], "a review with review_id, user_id, item_id and any date in ISO form", _review_row
+        ),
     }
 
 

@@ -1,6 +1,8 @@
 """What the records of Yelp, Amazon, Goodreads and a `Dataset` call the same things."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from math import isfinite
 from typing import Any
 
 from recgym.data.catalog import label, without_html
@@ -18,7 +20,8 @@ def title_of(item: Record) -> str:
 def categories_of(item: Record) -> list[str]:
     shelves = [shelf["name"] for shelf in (item.get("popular_shelves") or [])[:_SHELVES]]
     named = item.get("categories") or shelves
-    return [label(name) for name in (named.split(",") if isinstance(named, str) else named)]
+    names = named.split(",") if isinstance(named, str) else named if isinstance(named, list) else []
+    return list(map(label, names))
 
 
 def makers_of(item: Record) -> list[str]:
@@ -30,16 +33,17 @@ def makers_of(item: Record) -> list[str]:
 def field_among(record: Record | None, names: tuple[str, ...]) -> tuple[str, float] | None:
     """The first of these fields that holds a number, and that number. Goodreads writes its numbers as text."""
     for name in names:
-        try:
-            return name, float((record or {})[name])
-        except (KeyError, TypeError, ValueError):
-            continue
+        with suppress(KeyError, TypeError, ValueError):
+            if isfinite(number := float((record or {})[name])):
+                return name, number
     return None
 
 
 def stars_of(review: Record) -> float | None:
     """Goodreads has 0 for none."""
     stars = float(review.get("stars") or 0)
+    if stars != stars:
+        return None
     if not 0 <= stars <= 5:
         raise ValueError(f"stars must be from 0 to 5, not {stars:g}")
     return max(stars, 1.0) if stars else None
@@ -47,9 +51,10 @@ def stars_of(review: Record) -> float | None:
 
 def time_of(review: Record) -> float | None:
     """In seconds."""
-    if (stamp := review.get("timestamp")) is not None:
-        return float(stamp) / (1000 if float(stamp) > 1e11 else 1)  # Amazon counts milliseconds
-    if date := review.get("date"):
-        return datetime.fromisoformat(date).replace(tzinfo=UTC).timestamp()
+    stamp = review.get("timestamp", review.get("date"))
+    if isinstance(stamp, str) and not stamp.isdecimal():
+        return datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp() if stamp else None
+    if stamp is not None:
+        return float(stamp) / (1000 if float(stamp) > 1e11 else 1)  # Amazon and pandas count milliseconds
     added = review.get("date_added")
     return datetime.strptime(added, "%a %b %d %H:%M:%S %z %Y").timestamp() if added else None

@@ -22,6 +22,8 @@ _EXPECTED = {
 def read_tasks(folder: str | os.PathLike[str]) -> list[tuple[Record, Any]]:
     """Each task and its truth, from `tasks/task_N.json` and `groundtruth/groundtruth_N.json`, in the order of N."""
     folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}")
     folder = folder.parent if folder.name in ("tasks", "groundtruth") else folder
     tasks, truths = _numbered(folder / "tasks", "task"), _numbered(folder / "groundtruth", "groundtruth")
     if lonely := tasks.keys() ^ truths.keys():

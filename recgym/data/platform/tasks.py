@@ -1,5 +1,6 @@
 """A track's tasks on a data set: made by holding out reviews, or read from the challenge's folders."""
 
+import json
 import os
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -46,6 +47,7 @@ class Tasks:
             raise InputError(f"tasks must be a folder that holds tasks and groundtruth; got {type(folder).__name__}")
         given, notes = ([], []) if folder is None else _matched(dataset, kind, folder)
         platform, taken = Platform.of(dataset), {task.user for task in given}
+        dataset = dataset.in_order() if dataset.timed and np.ptp(dataset.times) > 0 else dataset
         made = [task for task in _held_out(dataset, platform, kind) if task.user not in taken]
         listed = given + [task for task in made if not (given and task.group == "evaluation")]
         if len(made) < _FEWEST or {task.group for task in listed} != set(GROUPS):
@@ -53,13 +55,13 @@ class Tasks:
             raise InputError(
                 f"{dataset} is too small for tasks: it needs more users with {_SHORTEST} items, and {needs}"
             )
-        rows, pairs = dataset.rows, np.array([(task.user, task.target) for task in listed])
-        held = np.isin(rows.users * rows.n_items + rows.items, pairs @ [rows.n_items, 1])
-        views = np.where(held, TEST, PUBLIC).astype(np.int8)
-        hidden = frozenset((str(dataset.user_ids[user]), str(dataset.item_ids[item])) for user, item in pairs)
-        return cls(
-            listed, replace(dataset, rows=replace(rows, chronological=True), views=views), platform, hidden, notes
+        hidden = frozenset(
+            pair for task in listed for pair in _copies(platform, task, str(dataset.item_ids[task.target]))
         )
+        rows, pairs = dataset.rows, np.array([(dataset.user_index(user), dataset.item_index(i)) for user, i in hidden])
+        views = np.where(np.isin(rows.users * rows.n_items + rows.items, pairs @ [rows.n_items, 1]), TEST, PUBLIC)
+        dataset = replace(dataset, rows=replace(rows, chronological=True), views=views.astype(np.int8))
+        return cls(listed, dataset, platform, hidden, notes)
 
     def numbers(self, *groups: str) -> np.ndarray:
         return np.array([n for n, task in enumerate(self.listed) if task.group in groups or "all" in groups], np.int64)
@@ -87,7 +89,7 @@ def _matched(dataset: Dataset, kind: str, folder: str | os.PathLike[str]) -> tup
             tasks.append(Task(given, truth, user, items, items[0 if kind == REVIEW else names.index(truth)], GROUPS[2]))
         except InputError as error:
             missing.append(str(error).partition(" in this")[0])
-    notes = [f"The ground truth in {folder} is reported as real, though that of the challenge's examples is simulated."]
+    notes = [f"The ground truth in {folder} is reported as real. If these are the challenge's examples, it is not."]
     if missing:
         found = f"{len(missing):,} of the {len(read):,} tasks name a user or an item that the data lacks"
         if not tasks:
@@ -98,7 +100,7 @@ def _matched(dataset: Dataset, kind: str, folder: str | os.PathLike[str]) -> tup
 
 
 def _held_out(dataset: Dataset, platform: Platform, kind: str) -> list[Task]:
-    rows = dataset.in_order().rows if dataset.timed and np.ptp(dataset.times) > 0 else dataset.rows
+    rows = dataset.rows
     groups = np.empty(rows.n_users, object)
     for group in GROUPS:
         groups[dataset.users(group)] = group
@@ -120,6 +122,14 @@ def _held_out(dataset: Dataset, platform: Platform, kind: str) -> list[Task]:
     return tasks
 
 
+def _copies(platform: Platform, task: Task, target: str) -> list[tuple[str, str]]:
+    """The target's user and item, and its copies': Amazon shows one review under all variants of a product."""
+    user = task.given["user_id"]
+    own = [(str(r["item_id"]), (time_of(r), r.get("text"))) for r in platform.reviews("user", user)]
+    written = [when_and_what for item, when_and_what in own if item == target and when_and_what[1]]
+    return [(user, target), *((user, item) for item, when_and_what in own if when_and_what in written)]
+
+
 def _latest_review(platform: Platform, task: Record) -> Record | None:
     own = [review for review in platform.reviews("user", task["user_id"]) if str(review["item_id"]) == task["item_id"]]
     review = max(reversed(own), key=lambda review: time_of(review) or 0)
@@ -129,8 +139,8 @@ def _latest_review(platform: Platform, task: Record) -> Record | None:
 
 def _peers(dataset: Dataset, platform: Platform) -> list[np.ndarray]:
     """For each item, those of the same source and city: others would be too easy to rule out."""
-    query = "SELECT id, json_extract(record, '$.source'), json_extract(record, '$.city') FROM item"
-    known = {name: place for name, *place in platform.stream(query)}
+    records = ((name, json.loads(line)) for name, line in platform.stream("SELECT id, record FROM item"))
+    known = {name: (str(item.get("source")), str(item.get("city"))) for name, item in records}
     places, members = [tuple(known.get(str(name), ())) for name in dataset.item_ids], defaultdict(list)
     for item, place in enumerate(places):
         members[place].append(item)

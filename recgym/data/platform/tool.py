@@ -10,7 +10,7 @@ from recgym.data.dataset import Dataset
 from recgym.data.platform.records import COUNT_FIELDS, MEAN_FIELDS, Record, field_among
 from recgym.data.platform.store import Platform
 
-_MANY = 50  # reviews, from which a mean with one decimal no longer gives one of them away
+_MANY = 10  # reviews that a record counts and the file lacks, from which they blur a hidden one's part in its mean
 
 
 class BudgetError(RuntimeError):
@@ -69,10 +69,10 @@ class InteractionTool:
         # A count or a mean would tell of a hidden review. Means change in all records, or the change would tell.
         reviews = self._platform.select(f"SELECT user, item, stars FROM review WHERE {table} = ?", name)
         shown = [stars for user, item, stars in reviews if (user, item) not in self._hidden]
-        rated, left = [stars for stars in shown if stars], (count[1] if count else 0) - len(reviews) + len(shown)
+        rated, absent = [stars for stars in shown if stars], (count[1] if count else 0) - len(reviews)
         if count:
-            record[count[0]] = type(record[count[0]])(max(int(left), 0))
+            record[count[0]] = type(record[count[0]])(max(int(absent), 0) + len(shown))
         if mean:
-            value = round(mean[1], 1) if left >= _MANY else round(float(np.mean(rated)), 2) if rated else 0.0
+            value = round(mean[1], 1) if absent >= _MANY else round(float(np.mean(rated)), 2) if rated else 0.0
             record[mean[0]] = str(value) if isinstance(record[mean[0]], str) else value
         return record

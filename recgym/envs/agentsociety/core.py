@@ -53,7 +53,7 @@ class ChallengeCore(Core):
         user_model: str | UserModel | None = "llm",
         reward: Reward | None = None,
         budget: int = 1000,
-        timeout: int = 120,
+        timeout: int = 60,
         emotion_model: str | None = None,
         topic_model: str | None = None,
         base: Origin | None = None,
@@ -156,7 +156,7 @@ class ChallengeCore(Core):
 
     def _checked(self, actions: Any, count: int) -> list[Answer | int]:
         """A dict or a list is an answer in the challenge's form, and anything else a numeric action."""
-        given = [Answer(a) if isinstance(a, Mapping | list) or np.ndim(a) == 1 else a for a in actions]
+        given = [Answer(a) if isinstance(a, Mapping | list) else a for a in actions]
         numbers = [0 if isinstance(action, Answer) else action for action in given]
         last, what = len(self.track.queries) + self.track.options - 1, "an answer in the challenge's form, or a number"
         indices = as_numbers(numbers, (count,), 0, last, True, what).tolist()
@@ -167,6 +167,7 @@ class ChallengeCore(Core):
         track, task = self.track, sitting.task
         try:
             if isinstance(action, Answer):
+                sitting.tool.spend(0)  # an agent that caught the error is over its budget all the same
                 return "answers", action if action.failure else Answer(track.checked(action.value, task.given))
             repeated, (_, calls), option = sitting.used[action], self._findings(sitting), action - len(track.queries)
             sitting.used[action] = True
@@ -181,7 +182,9 @@ class ChallengeCore(Core):
             if len(sitting.picks) < track.picks:
                 return "repeats itself" if repeated else "picks", None
             return "answers", Answer(track.picked(sitting.picks, task.given, self.dataset.titles[task.items[0]]))
-        except MalformedError as error:
+        except BudgetError as error:
+            return "answers", Answer(failure=str(error))
+        except (ValueError, OverflowError) as error:
             return "answers", Answer(failure=f"malformed: {error}")
 
     def _simulated(self, questions: list[Question]) -> list[Any]:

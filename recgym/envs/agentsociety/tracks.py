@@ -1,5 +1,6 @@
 """What sets the two tracks apart: their queries, observations, answers and scores."""
 
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
@@ -95,7 +96,9 @@ class ReviewTrack(Track):
     def checked(self, answer: Any, task: Record) -> Record:
         stars, text = (answer.get("stars"), answer.get("review")) if isinstance(answer, Mapping) else (None, None)
         if not isinstance(stars, Real) or isinstance(stars, bool) or stars != stars or not isinstance(text, str):
-            raise MalformedError("an answer is a dict with a number as stars and text as review")
+            raise MalformedError(
+                f"expected a dict with a number as stars and text as review, got {reprlib.repr(answer)}"
+            )
         if len(text) > MAX_REVIEW_CHARACTERS:
             raise MalformedError(f"a review has at most {MAX_REVIEW_CHARACTERS:,} characters")
         return {"stars": float(np.clip(float(stars), 0, 5)), "review": text.encode(errors="replace").decode()}
@@ -129,7 +132,7 @@ class RankTrack(Track):
 
     def checked(self, answer: Any, task: Record) -> list[str]:
         if not isinstance(answer, list | tuple | np.ndarray) or not 0 < np.size(np.array(answer, object)) <= CANDIDATES:
-            raise MalformedError(f"an answer is a list of 1 to {CANDIDATES} candidates' ids, best first")
+            raise MalformedError(f"expected a list of 1 to {CANDIDATES} candidates' ids, got {reprlib.repr(answer)}")
         return [self.checked_truth(item, task) for item in np.atleast_1d(np.array(answer, object))]
 
     def checked_truth(self, truth: Any, task: Record) -> str:

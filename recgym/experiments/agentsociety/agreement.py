@@ -19,7 +19,7 @@ from recgym.utils.vectors import standardised
 
 _RANKERS = ("random", "pop", "toprated", "content", "bm25", "itemknn", "mf", "lightgcn", "multvae", "gru4rec", "sasrec")
 _TASKS, _FEWEST_TASKS, _FEWEST_METHODS = 200, 20, 3
-_SAMPLES, _SPLITS = (6, 15, 36, 90), 200
+_SAMPLES, _SPLITS = (6, 15, 36, 60), 200
 _PUBLISHED = {"AgentSociety-Review": 0.9739, "AgentSociety-Rank": 0.9245}  # Pearson's r, with Qwen2.5-72B
 
 
@@ -28,15 +28,21 @@ def correlation(
 ) -> Outcome:
     visits, real, simulated = _scores(simulation, policies, users)
 
-    def agreement(scale: Callable[[np.ndarray], np.ndarray], tasks: np.ndarray) -> float:
-        return float(_pearson(scale(real[tasks].mean(axis=0)), scale(simulated[tasks].mean(axis=0))))
+    def agreement(scale: Callable[[np.ndarray], np.ndarray], methods: np.ndarray, tasks: np.ndarray) -> float:
+        return float(_pearson(*(scale(scores[tasks].mean(axis=0)[methods]) for scores in (real, simulated))))
 
-    kinds = {"Pearson": np.asarray, "Spearman": rankdata}
+    # Weak methods widen the spread, which raises a correlation.
+    order = real.mean(axis=0).argsort()
+    groups = {"all methods": order, "the better half": order[min(len(order) // 2, len(order) - _FEWEST_METHODS) :]}
     table: Rows = {
-        n: {"correlation": _capped(statistic_of(partial(agreement, k), len(real)))} for n, k in kinds.items()
+        name: {
+            group: _capped(statistic_of(partial(agreement, scale, methods), len(real)))
+            for group, methods in groups.items()
+        }
+        for name, scale in {"Pearson": np.asarray, "Spearman": rankdata}.items()
     }
     table["Pearson"]["paper"] = _PUBLISHED[simulation.family]
-    note = f"Over {len(visits)} methods on {len(real):,} users' tasks. The intervals are over users, for these methods."
+    note = f"Over {len(visits)} methods on {len(real):,} tasks. The intervals are over tasks, for these methods."
     return Outcome(simulation, [_methods(visits), Section("Simulated against real scores", table, note)], visits, [])
 
 
@@ -47,7 +53,7 @@ def mixture(simulation: ChallengeSimulation, policies: PolicySpecs | None = None
     places = np.random.default_rng(simulation.seed).random((_SPLITS, count)).argsort(axis=1)
 
     def predictions(size: int, tasks: np.ndarray) -> np.ndarray:
-        """The mean correlation with the second sample: of the first, and of the mix."""
+        """The mean correlation with the second sample: of the first, of the mix, and of as many real tasks."""
         times = np.bincount(tasks, minlength=count)  # a task drawn twice stays in one sample
 
         def sample(scores: np.ndarray, start: float, stop: float) -> np.ndarray:
@@ -56,10 +62,12 @@ def mixture(simulation: ChallengeSimulation, policies: PolicySpecs | None = None
 
         first, second = sample(real, 0, size), sample(real, count / 2, count)
         mixed = REAL_SHARE * first + (1 - REAL_SHARE) * sample(simulated, size, size / REAL_SHARE)
-        return np.array([_pearson(predictor, second).mean() for predictor in (first, mixed)])
+        return np.array(
+            [_pearson(predictor, second).mean() for predictor in (first, mixed, sample(real, 0, size / REAL_SHARE))]
+        )
 
     for size in (size for size in _SAMPLES if size / REAL_SHARE <= count / 2):
-        columns = {"real alone": (1, 0), "mixed": (0, 1), "gain": (-1, 1)}
+        columns = {"real alone": (1, 0, 0), "mixed": (0, 1, 0), "gain": (-1, 1, 0), "as many, all real": (0, 0, 1)}
         table[str(size)] = {
             name: _capped(statistic_of(lambda tasks, s=size, w=weights: predictions(s, tasks) @ w, count))  # type: ignore[misc]
             for name, weights in columns.items()
@@ -77,7 +85,7 @@ def mixture(simulation: ChallengeSimulation, policies: PolicySpecs | None = None
 def _scores(
     simulation: ChallengeSimulation, policies: PolicySpecs | None, users: int | None
 ) -> tuple[dict[str, Attempts], np.ndarray, np.ndarray]:
-    """The visits, and users x methods of the real and the simulated headline score."""
+    """The visits, and tasks x methods of the real and the simulated headline score."""
     reviewing = isinstance(simulation, ReviewSimulation)
     default = list(REVIEW_POLICIES) if reviewing else [*_RANKERS, "agent"]
     named = load_policies(default if policies is None else policies, REVIEW_POLICIES if reviewing else RANK_POLICIES)

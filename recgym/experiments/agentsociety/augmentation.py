@@ -33,8 +33,9 @@ def augmentation(simulation: ChallengeSimulation, users: int | None = None, choi
             visits[f"{kind.__name__}, {log}"] = found["0"]
         table[kind.__name__] = {log: mean_of(values) for log, values in hits.items()}
         table[kind.__name__]["gain from simulated"] = mean_of(hits[_LOGS[1]] - hits[_LOGS[0]])
+        table[kind.__name__]["over random"] = mean_of(hits[_LOGS[1]] - hits[_LOGS[2]])
     added = len(logs[_LOGS[1]]) - len(logs[_LOGS[0]])
-    note = f"The real hit_rate on {len(asked):,} tasks, as the mean of {_SEEDS} trainings."
+    note = f"The real hit_rate on {len(asked):,} tasks, as the mean of {_SEEDS} trainings; intervals are over tasks."
     note += f" {added:,} rows are added to {len(logs[_LOGS[0]]):,}."
     return Outcome(simulation, [Section("Training with simulated data", table, note, chart="points")], visits, [])
 

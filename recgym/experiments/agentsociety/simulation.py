@@ -27,6 +27,12 @@ from recgym.utils.checks import InputError
 class Attempts(Visits):
     steps_are, item_keys = "steps", ()
 
+    @property
+    def per_user(self) -> pd.DataFrame:
+        """By task, as the official scores are, though a folder may have two of one user."""
+        tasks = pd.Index([episode.arrival["task"] for episode in self.episodes], name="task")
+        return self.metrics.set_axis(tasks).groupby("task", sort=False).mean()
+
     def step_table(self) -> pd.DataFrame:
         return super().step_table().drop(columns=["answer", "failure", "truth", "simulated_truth"])
 

@@ -23,15 +23,16 @@ class LLMBase:
 
     def __call__(
         self,
-        messages: Sequence[Mapping[str, str]],
+        messages: Sequence[Mapping[str, Any]],
         model: str | None = None,
         temperature: float = 0.0,
-        max_tokens: int = 500,
+        max_tokens: int | None = 500,
         stop_strs: Sequence[str] | str | None = None,
         n: int = 1,
     ) -> str | list[str]:
         """A reply, or a list of `n`. `model` is ignored: the experiment's answers."""
-        turns = tuple((message["role"], message["content"]) for message in messages)
+        given = [message if isinstance(message, Mapping) else {} for message in messages]
+        turns, max_tokens = tuple((m.get("role", ""), m.get("content", 0)) for m in given), max_tokens or 500
         if not 0 < len(turns) <= 100 or not all(role in _ROLES and isinstance(text, str) for role, text in turns):
             raise ValueError(f"messages must be 1 to 100 dicts, with a role among {_ROLES} and text as content")
         if not (temperature >= 0 and max_tokens >= 1 and 1 <= n <= _MOST_REPLIES):
@@ -104,9 +105,15 @@ class MemoryDILU:
 
     def __call__(self, current_situation: str = "") -> str | None:
         if _TO_STORE in current_situation:
-            self.store([current_situation.replace(_TO_STORE, "")])
+            self.addMemory(current_situation.replace(_TO_STORE, ""))
             return None
-        return "".join(text for text, _ in self.recall([current_situation], 1))
+        return self.retriveMemory(current_situation)
+
+    def addMemory(self, current_situation: str) -> None:
+        self.store([current_situation])
+
+    def retriveMemory(self, query_scenario: str) -> str:  # the challenge's spelling
+        return "".join(text for text, _ in self.recall([query_scenario], 1))
 
     def store(self, texts: Sequence[str]) -> None:
         self._unwritten += texts  # they are embedded together when first needed
