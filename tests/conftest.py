@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
 
+import faiss
 import gymnasium as gym
 import pytest
+import torch
 from helpers import SMALL_LLM, tiny_model
 from hypothesis import settings
 from transformers import AutoTokenizer
@@ -17,8 +19,14 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    """The workers of one run share it, and take a thread each."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
+        torch.set_num_threads(1)
+        faiss.omp_set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RECGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RECGYM_CACHE", str(folder / "cache"))
         yield
 
 

@@ -19,6 +19,7 @@ from recgym.policies import Policy
 from recgym.policies.agentcf import AgentCF, LLMRank
 from recgym.utils import chance
 from recgym.utils.estimates import Estimate, mean_of, ratio_of, statistic_of
+from recgym.utils.progress import say
 
 _USERS, _RIVALS, _FULL_RIVALS = 200, 3, 9
 _USER = "The user agent"
@@ -43,6 +44,7 @@ def examine(simulation: ShelfSimulation, users: int | None, full: bool) -> Exami
     pairs = np.column_stack([cases.targets, rivals(dataset, asked, simulation.seed)[:, :count].ravel()])
     rankers: dict[str, Policy] = {"agentcf": AgentCF(), "llmrank": LLMRank()}
     simulation.fit(rankers)
+    say(f"Asking the user agent and two rankers about {len(pairs):,} pairs")
 
     def takes_real(shown: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """Users x pairs."""
