@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from common import arguments, auc, interval, judge_each, print_table, with_random_weights
 
-from recgym.agents.agent4rec import READOUTS
+from recgym.agents.agent4rec.readouts import Likelihood
 from recgym.agents.agent4rec.taste import Taste
 from recgym.agents.grounding import Grounding
 from recgym.data import load_dataset
@@ -31,7 +31,7 @@ def main() -> None:
 
     grounding, odds = Grounding(dataset), {}
     for name, llm in (("Default user", load_llm(options.llm)), ("Random weights", with_random_weights(options.llm))):
-        judged = judge_each(Taste(grounding, llm, READOUTS["llm"]), list(drawn), list(drawn.values()))
+        judged = judge_each(Taste(grounding, llm, Likelihood()), list(drawn), list(drawn.values()))
         odds[name] = [judgement.grounded for judgement in judged]
         odds[f"{name}, language model only"] = [judgement.language_only for judgement in judged]
     odds["Genres only"] = [grounding.content_match(user, items)[:, 0] for user, items in drawn.items()]

@@ -7,11 +7,12 @@ import gymnasium
 
 if TYPE_CHECKING:
     from recgym.agents.agent4rec import Dynamics
-    from recgym.data import Dataset
+    from recgym.data import Dataset, load_dataset
     from recgym.data.platform import InteractionTool
     from recgym.envs.agent4rec.wrappers import Sponsored
     from recgym.envs.sb3 import make_sb3_env
     from recgym.experiments.audit import audit
+    from recgym.experiments.describing import describe
     from recgym.experiments.evaluation import evaluate
     from recgym.experiments.output.report import report
     from recgym.experiments.output.runs import load_run
@@ -38,7 +39,9 @@ __all__ = [
     "Society",
     "Sponsored",
     "audit",
+    "describe",
     "evaluate",
+    "load_dataset",
     "load_policy",
     "load_run",
     "make_sb3_env",
@@ -62,6 +65,8 @@ _HOMES = {
     "Society": "memory.society",
     "Sponsored": "envs.agent4rec.wrappers",
     "audit": "experiments.audit",
+    "describe": "experiments.describing",
+    "load_dataset": "data",
     "evaluate": "experiments.evaluation",
     "load_policy": "policies.loading",
     "load_run": "experiments.output.runs",

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,13 +17,25 @@ from recgym.utils.checks import InputError
 app = typer.Typer(help=recgym.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An environment from `recgym envs`.")]
-Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")]
-Data = Annotated[str | None, typer.Option(help="A data set's folder, for the ids that name no data set.")]
+Llm = Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder, or a server's URL.")]
+Data = Annotated[str | None, typer.Option(help="Your own data: a file, a folder or a zip file.")]
+Read = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE",
+        help="How to read the data: the column for user, item, rating, time, review, title, year or genres; "
+        "scale=1..10, unrated=0, dates=day-first, noun=book, items=FILE or encoding=cp1252. Repeatable.",
+    ),
+]
+Workers = Annotated[int | None, typer.Option(help="Ray actors to spread episodes over, each with a model.")]
+RayAddress = Annotated[str | None, typer.Option(help="A Ray cluster for the workers, in place of this machine.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An environment argument, such as pages=3. Repeatable."),
 ]
-Out = Annotated[Path | None, typer.Option(help="A new or empty folder to store the run in.")]
+Out = Annotated[
+    Path | None, typer.Option(help="A new or empty folder to store the run in. A stopped run in it is resumed.")
+]
 Seed = Annotated[int, typer.Option(help="The users' luck.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
@@ -51,15 +64,29 @@ def evaluate(
     likes: Annotated[list[str] | None, typer.Option(help="A taste that every user is given. Repeatable.")] = None,
     dislikes: Annotated[list[str] | None, typer.Option(help="The same for a distaste.")] = None,
     out: Out = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
     llm: Llm = None,
     data: Data = None,
+    read: Read = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare recommenders on the same simulated users."""
     options = {name: phrases for name, phrases in (("likes", likes), ("dislikes", dislikes)) if phrases}
     visits = {"policies": policy or None, "users": users, "draws": draws, "seed": seed, "options": options}
-    _run("evaluate", env_id, settings, as_json, out=out, llm=llm, data=data, **visits)
+    _run(
+        "evaluate",
+        env_id,
+        settings,
+        as_json,
+        out=out,
+        workers=workers,
+        ray_address=ray_address,
+        llm=llm,
+        data=_source(data, read),
+        **visits,
+    )
 
 
 @app.command()
@@ -75,12 +102,13 @@ def train(
     seed: Annotated[int, typer.Option(help="Of the network and the training visits.")] = 0,
     llm: Llm = None,
     data: Data = None,
+    read: Read = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a Stable-Baselines3 policy on the distilled user, and evaluate it on the LLM user."""
     schedule = {"algo": algo, "steps": steps, "llm_steps": llm_steps, "seed": seed}
-    _run("train", env_id, settings, as_json, out=out, eval_users=users, llm=llm, data=data, **schedule)
+    _run("train", env_id, settings, as_json, out=out, eval_users=users, llm=llm, data=_source(data, read), **schedule)
 
 
 @app.command()
@@ -90,13 +118,29 @@ def audit(
     users: Annotated[int | None, typer.Option(help="Users who are asked.", show_default="by environment")] = None,
     seed: Seed = 0,
     out: Out = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
     llm: Llm = None,
     data: Data = None,
+    read: Read = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure how far the simulated user can be trusted, on real test rows."""
-    _run("audit", env_id, settings, as_json, full=full, users=users, seed=seed, out=out, llm=llm, data=data)
+    _run(
+        "audit",
+        env_id,
+        settings,
+        as_json,
+        full=full,
+        users=users,
+        seed=seed,
+        out=out,
+        workers=workers,
+        ray_address=ray_address,
+        llm=llm,
+        data=_source(data, read),
+    )
 
 
 @app.command()
@@ -115,25 +159,43 @@ def study(
     users: Annotated[int | None, typer.Option(help="Users who visit.", show_default="by study")] = None,
     seed: Seed = 0,
     out: Out = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
     llm: Llm = None,
     data: Data = None,
+    read: Read = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one of an environment's studies. --set also takes the study's own arguments."""
     visits = {"policies": policy or None, "users": users, "seed": seed}
-    _run("study", env_id, settings, as_json, name=name, out=out, llm=llm, data=data, **visits)
+    _run(
+        "study",
+        env_id,
+        settings,
+        as_json,
+        name=name,
+        out=out,
+        workers=workers,
+        ray_address=ray_address,
+        llm=llm,
+        data=_source(data, read),
+        **visits,
+    )
 
 
 @app.command()
 def run(
     path: Annotated[Path, typer.Argument(help="A TOML file, or a stored run's folder or manifest.")],
     out: Out = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the experiment in a TOML file, or repeat a stored run. --set replaces any of its arguments."""
-    changes: dict[str, Any] = dict(map(_setting, settings or [])) | ({"out": out} if out else {})
+    changes: dict[str, Any] = dict(map(_setting, settings or []))
+    changes |= _given(out=out, workers=workers, ray_address=ray_address)
     _show(lambda: recgym.run(path, **changes), as_json)
 
 
@@ -145,18 +207,41 @@ def report(folder: Annotated[Path, typer.Argument(help="What --out stored.")], a
 
 
 @app.command()
+def data(
+    path: Annotated[str, typer.Argument(help="A file, a folder, a zip file or a built-in data set's name.")],
+    read: Read = None,
+    export: Annotated[Path | None, typer.Option(help="A new or empty folder to write the splits to.")] = None,
+    env_id: Annotated[str | None, typer.Option("--env", help="Whose split.", show_default="Agent4Rec's")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what is understood of a data set: its columns, counts and scale, what is dropped, and a persona."""
+    _run("describe", env_id, settings, as_json, data=_source(path, read), export=export)
+
+
+@app.command()
 def envs(as_json: AsJson = False) -> None:
     """List the environments."""
     print(json.dumps({"envs": list(recgym.ENVIRONMENTS)}) if as_json else "\n".join(recgym.ENVIRONMENTS))
 
 
-def _run(experiment: str, env_id: str, settings: list[str] | None, as_json: bool, **given: Any) -> None:
-    arguments = {name: value for name, value in given.items() if value is not None}
+def _run(experiment: str, env_id: str | None, settings: list[str] | None, as_json: bool, **given: Any) -> None:
+    arguments = _given(**given)
     for name, value in map(_setting, settings or []):
         if name in (*given, "env_id"):
             raise InputError(f"{name} has its own option, and cannot be given with --set; see --help")
         arguments[name] = value
     _show(lambda: getattr(recgym, experiment)(env_id=env_id, **arguments), as_json)
+
+
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _source(path: str | None, read: list[str] | None) -> str | dict[str, Any] | None:
+    if read and path is None:
+        raise InputError("--read says how to read --data, so give that too")
+    return dict(map(partial(_setting, option="--read"), read)) | {"path": path} if read else path
 
 
 def _show(experiment: Callable[[], Any], as_json: bool) -> None:
@@ -169,11 +254,11 @@ def _show(experiment: Callable[[], Any], as_json: bool) -> None:
         Console().print(result)
 
 
-def _setting(assignment: str) -> tuple[str, Any]:
+def _setting(assignment: str, option: str = "--set") -> tuple[str, Any]:
     """NAME=VALUE, where the value is JSON (true, false and none in any letter case) or else text."""
     name, equals, value = assignment.partition("=")
     if not equals:
-        raise InputError(f"--set takes NAME=VALUE; got {assignment!r}")
+        raise InputError(f"{option} takes NAME=VALUE; got {assignment!r}")
     try:
         return name, json.loads({"true": "true", "false": "false", "none": "null"}.get(value.lower(), value))
     except json.JSONDecodeError:

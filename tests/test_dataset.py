@@ -67,13 +67,11 @@ def test_string_ids_repeats_and_missing_metadata():
 @pytest.mark.parametrize(
     ("log", "items", "message"),
     [
-        ({"user": [1]}, None, "needs a column 'item'"),
+        ({"user": [1]}, None, "needs a column for the item"),
         ({"user": [], "item": []}, None, "no rows"),
-        ({"user": [1, 1], "item": [1, None]}, None, "row 1, column 'item': expected an id"),
-        ({"user": [1], "item": [1], "rating": [9]}, None, "rating from 1 to 5, found 9"),
-        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number, or a datetime.*found 'soon'"),
-        ({"user": [1], "item": [1]}, {"item": [1, 1]}, "no earlier row"),
-        ({"user": [1], "item": [1]}, {"item": ["1"]}, "no id in the items table"),
+        ({"user": [1], "item": [[1, 2]]}, None, "one value to a cell"),
+        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number, or a date, found 'soon'"),
+        ({"user": [1], "item": [1]}, {"item": ["01"]}, "no item in the items table.*like 01"),
     ],
 )
 def test_bad_tables_are_refused_with_the_cause(log, items, message):

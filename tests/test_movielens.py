@@ -9,7 +9,7 @@ import pytest
 
 from recgym.data import load_dataset
 from recgym.data.download import Archive
-from recgym.data.movielens import parse_title
+from recgym.data.titles import parse_title
 from recgym.utils.checks import InputError
 
 FILES = {

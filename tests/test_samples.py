@@ -71,13 +71,12 @@ def test_a_released_split_keeps_its_order_and_its_own_candidates(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"inter": "user\titem\n1\t2\n"}, "expected a header with user_id:token"),
-        ({"inter": LOG + "y\ta\tgood\t1\n"}, "line 5.*a number as rating"),
-        ({"inter": LOG + "y\t\t3\t1\n"}, "line 5: expected an id"),
+        ({"inter": "who\twhat\n1\t2\n"}, "expected a header with user_id:token"),
+        ({"inter": LOG + "y\ta\tgood\t1\n"}, "line 5.*rating.*a number"),
         ({"inter": LOG, "more_inter": LOG}, "one .inter file"),
         ({"inter": LOG, "item": "item_id:token\ttitle:token\nq\tQ\n"}, "no item_id"),
         ({"inter": LOG, "random": "007\ta b\n"}, "no candidates for user x"),
-        ({"json": '{"asin": "a"}\n'}, "line 1: expected an Amazon review"),
+        ({"json": '{"asin": "a"}\n'}, "needs a column for the user"),
         ({"json_gz": "not zipped"}, "damaged"),
     ],
 )

@@ -114,15 +114,15 @@ def test_the_newest_users_are_held_out_whole(small_data):
     assert np.array_equal(split.next_item_split().views, split.views)
 
 
-def test_equal_times_fall_by_lot_and_no_times_are_refused():
+def test_equal_times_fall_by_lot_and_without_times_only_a_telling_order_counts():
     log = pd.DataFrame({"user": np.repeat(range(200), 4), "item": np.tile(range(4), 200)})
     split = Dataset.from_frames(log.assign(time=log["user"])).next_item_split()
     assert np.bincount(split.test.items).min() > 30
     assert np.array_equal(split.next_item_split().rows.items, split.rows.items)
-    with pytest.raises(InputError, match="need a time"):
-        Dataset.from_frames(log).next_item_split()
-    with pytest.raises(InputError, match="200 lack one"):
-        Dataset.from_frames(log.assign(time=log["item"].replace(2, np.nan))).next_item_split()
+    assert np.bincount(Dataset.from_frames(log).next_item_split().test.items).min() > 30  # sorted by id
+    assert set(Dataset.from_frames(log.assign(item=(log["item"] + 2) % 4)).next_item_split().test.items) == {1}
+    undated = Dataset.from_frames(log.assign(time=log["item"].replace(3, np.nan))).next_item_split()
+    assert undated.rows.history(0).items.tolist() == [3, 0, 1, 2]
 
 
 def test_a_case_has_the_ten_items_before_its_target():

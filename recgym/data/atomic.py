@@ -1,39 +1,32 @@
 """The reader of RecBole's atomic files, in which AgentCF released its samples."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from recgym.data.catalog import without_html
+from recgym.data.columns import Options, recognise
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import files_like, numbered_lines, read_table, read_text
+from recgym.data.files import files_like, numbered_lines
+from recgym.data.formats import TableFile
 from recgym.data.interactions import EMPTY
 from recgym.utils.checks import InputError
 
 INTERACTIONS = "*.inter"
 _STAGES = ("train", "valid", "test")
-# Ours, and the fields that may hold them.
-_LOG = {"user": ["user_id"], "item": ["item_id"], "before": ["item_id_list"], "rating": ["rating"]}
-_LOG |= {"time": ["timestamp"]}
-_ITEMS = {"item": ["item_id"], "title": ["title", "movie_title", "item_name", "name"], "year": ["release_year"]}
-_ITEMS |= {"genres": ["category", "categories", "genre", "genres", "class"]}
 
 
-def read_atomic(folder: Path) -> Dataset:
-    """One `.inter` file or a train, valid and test one; optionally an `.item` file, and candidates in a `.random`."""
-    log, lists = _log(folder), _lists(folder)
-    wanted = {*log["item"], *(item for items in lists.values() for item in items)}
-    items = pd.DataFrame({"item": sorted(wanted)})
-    if (path := _optional(folder, "*.item")) is not None:
-        described = _fields(path, _ITEMS, ["item"], _ITEMS).dropna(subset="item").drop_duplicates("item")
-        if not described["item"].isin(wanted).any():
-            raise InputError(f"no item_id in {path} occurs in the interactions")
-        items = _cleaned(items.merge(described, how="left"))
-    dataset = Dataset.from_frames(log, items)
+def read_atomic(folder: Path, options: Options) -> Dataset:
+    """One `.inter` file or a train, valid and test one; optionally `.item` and `.user`, and candidates in `.random`."""
+    log, lists = _log(folder, options), _lists(folder)
+    items, users = (_described(folder, kind, options) for kind in ("item", "user"))
+    if items is None:
+        items = pd.DataFrame({"item": pd.Series([], dtype=str)})
+    logged = log.iloc[:, recognise("interactions", log.columns, options)["item"]].dropna().unique()
+    items = _only(items, {*map(str.strip, logged), *(item for listed in lists.values() for item in listed)}, options)
+    dataset = Dataset.from_frames(log, items, users, **options)
     if not lists:
         return dataset
     if missing := [user for user in dataset.user_ids if user not in lists]:
@@ -44,7 +37,7 @@ def read_atomic(folder: Path) -> Dataset:
     return replace(dataset, candidates=candidates)
 
 
-def _log(folder: Path) -> pd.DataFrame:
+def _log(folder: Path, options: Options) -> pd.DataFrame:
     paths = files_like(folder, INTERACTIONS)
     if len(paths) > 1:
         staged = [files_like(folder, f"*.{stage}.inter") for stage in _STAGES]
@@ -52,44 +45,38 @@ def _log(folder: Path) -> pd.DataFrame:
             names = ", ".join(path.name for path in paths)
             raise InputError(f"{folder} must hold one .inter file, or a .train, .valid and .test one; it has {names}")
         paths = [found[0] for found in staged]
-    log = pd.concat(_fields(path, _LOG, ["user", "item"], ["user", "item", "before"]) for path in paths)
-    if "before" in log:
-        # A row repeats the history before it. Of repeats the last counts, which leaves the test row's order.
-        sequences = (log["before"].fillna("") + " " + log["item"]).str.split()
-        log = pd.DataFrame({"user": log["user"], "item": sequences}).explode("item")
-    return log if "time" in log else log.assign(time=np.arange(len(log)))
+    parts = []
+    for file in (TableFile.at(path, options) for path in paths):
+        if not {"user", "item"} <= file.roles("interactions").keys():
+            found = ", ".join(file.names)[:200]
+            raise InputError(f"{file.path}: expected a header with user_id:token and item_id:token, found {found!r}")
+        parts.append(file.read("interactions", "sequences"))
+    log = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+    roles = recognise("interactions", log.columns, options) | recognise("sequences", log.columns, options)
+    if "before" not in roles:
+        return log
+    # A row repeats the history before it. Of repeats the last counts, which leaves the test row's order.
+    user, before, item = (log.iloc[:, roles[role]].astype(object).fillna("") for role in ("user", "before", "item"))
+    log = pd.DataFrame({"user": user, "item": (before + " " + item).str.split()}).explode("item")
+    return log.assign(time=np.arange(len(log))).drop_duplicates(["user", "item"], keep="last")
 
 
-def _fields(path: Path, known: dict[str, list[str]], required: list[str], texts: Collection[str]) -> pd.DataFrame:
-    """The known fields under our names. A header's fields are like `user_id:token`."""
-    text = read_text(path)
-    header = re.search(rf"^.*\b{known[required[0]][0]}\b.*$", text, re.IGNORECASE | re.MULTILINE)
-    line = header[0] if header else text.partition("\n")[0]
-    separator = next((mark for mark in "\t;," if mark in line), "\t")
-    fields = {field.partition(":")[0].lower(): field for field in (part.strip(' "') for part in line.split(separator))}
-    found = {ours: fields[name] for ours, names in known.items() for name in reversed(names) if name in fields}
-    if any(name not in found for name in required):
-        expected = "<tab>".join(f"{known[name][0]}:token" for name in required)
-        raise InputError(f"{path}: expected a header with {expected}, found {line[:200]!r}")
-    as_text = [found[name] for name in texts if name in found]
-    quoted = separator != "\t" or line.startswith('"') or '""' in text  # as CSV writers do it
-    table = read_table(path, separator, list(found.values()), as_text, quoted=quoted).set_axis(list(found), axis=1)
-    for name in required:
-        if table[name].isna().any():
-            raise InputError(f"{path}, line {table[name].isna().idxmax()}: expected an id as {found[name]}")
-    return table.assign(**{name: table[name].str.strip() for name in required})
+def _described(folder: Path, kind: str, options: Options) -> pd.DataFrame | None:
+    path = _optional(folder, f"*.{kind}")
+    return None if path is None else TableFile.at(path, options).read(f"{kind}s")
 
 
-def _cleaned(items: pd.DataFrame) -> pd.DataFrame:
-    if "title" in items:
-        items["title"] = items["title"].map(without_html, na_action="ignore")
-    if "year" in items:
-        items["year"] = pd.to_numeric(items["year"], errors="coerce")  # RecBole writes "unkonwn" for none
-    if "genres" in items:
-        cells = items["genres"].fillna("").map(without_html)
-        separator = next((mark for mark in ";|," if cells.str.contains(mark, regex=False).any()), " ")
-        items["genres"] = [[genre.strip(" '") for genre in cell.split(separator)] for cell in cells]
-    return items
+def _only(items: pd.DataFrame, wanted: set[str], options: Options) -> pd.DataFrame:
+    """A row for each wanted item and no other. RecBole sets genres apart by spaces, unless they hold spaces."""
+    roles = recognise("items", items.columns, options)
+    ids = items.iloc[:, roles["item"]].astype(str).str.strip() if "item" in roles else None
+    if ids is None or (len(ids) and not ids.isin(wanted).any()):
+        raise InputError(f"no item_id in {items.attrs['file']} occurs in the interactions")
+    kept = items.astype(object).set_axis(ids)[~ids.duplicated().to_numpy()].reindex(sorted(wanted))
+    kept.isetitem(roles["item"], kept.index)
+    if "genres" in roles and not (cells := kept.iloc[:, roles["genres"]].fillna("")).str.contains("[;|,]").any():
+        kept.isetitem(roles["genres"], cells.str.split())
+    return kept
 
 
 def _lists(folder: Path) -> dict[str, list[str]]:

@@ -1,27 +1,16 @@
 """What anyone may know about the items: titles, years and genres."""
 
-import html
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from recgym.data.domain import words_for
+from recgym.data.titles import genre_lists, label, titles_and_years
 from recgym.utils.cache import fingerprint
-from recgym.utils.checks import one_line
 
-MAX_LABEL_CHARACTERS = 100
-
-
-def label(value: object) -> str:
-    """A title, genre or attribute from the data as one short line."""
-    return one_line(value)[:MAX_LABEL_CHARACTERS]
-
-
-def without_html(text: str) -> str:
-    """Scraped text without its entities and tags, of which the last may be cut short."""
-    return html.unescape(re.sub(r"</?[a-z][^>]*(>|$)", " ", text))
+MAX_GENRES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,22 +22,25 @@ class Catalog:
     noun: str = "item"  # what one is called in prompts
 
     @classmethod
-    def from_frame(cls, items: pd.DataFrame) -> "Catalog":
-        """Read `item`, and where present `title`, `year` and `genres` (sequences, or text joined by `|`)."""
-        items = items.reindex(columns=["item", "title", "year", "genres"]).reset_index(drop=True)
-        titles = items["title"].astype(object).fillna("").map(label)
-        named = items["genres"].map(lambda cell: cell.split("|") if isinstance(cell, str) else cell).explode()
-        named = named.dropna().map(label)
-        named = named[named != ""]
+    def from_frame(cls, items: pd.DataFrame, noun: str, notes: list[str]) -> "Catalog":
+        """From any of `title`, `year` and `genres`, by id. What a reader should know is added to `notes`."""
+        items = items.reindex(columns=["title", "year", "genres"]).astype(object)
+        titles, years = titles_and_years(items["title"], items["year"])
+        if untitled := titles.count(""):
+            notes.append(f"{untitled:,} of the {len(titles):,} items have no title for the language model to read.")
+        named = pd.Series(genre_lists(items["genres"]), dtype=object).explode().dropna()
+        if len(counts := named.value_counts()) > MAX_GENRES:
+            notes.append(f"Of {len(counts):,} genres, the {MAX_GENRES} commonest are kept.")
+            named = named[named.isin(counts.index[:MAX_GENRES])]
         codes, names = pd.factorize(named, sort=True)
         genres = np.zeros((len(items), len(names)), bool)
         genres[named.index, codes] = True
-        return cls(
-            [title or label(f"Item {item}") for item, title in zip(items["item"], titles, strict=True)],
-            items["year"].to_numpy(np.float64, na_value=np.nan),
-            list(names),
-            genres,
-        )
+        titles = [title or label(f"Item {item}") for item, title in zip(items.index, titles, strict=True)]
+        return cls(titles, years, list(names), genres, noun)
+
+    @property
+    def words(self) -> dict[str, str]:
+        return words_for(self.noun)
 
     def __len__(self) -> int:
         return len(self.titles)

@@ -4,20 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from recgym.data.catalog import Catalog, label
+from recgym.data.catalog import Catalog
+from recgym.data.columns import checked_options, noun_of
 from recgym.data.interactions import Interactions
-from recgym.data.tables import checked_interactions, checked_items, checked_users
+from recgym.data.table import Reading, Table
+from recgym.data.tables import catalogue, checked_log, demographics
+from recgym.data.titles import label
 from recgym.utils import chance
 from recgym.utils.checks import InputError, one_of, text
 
 PUBLIC, PRIVATE, TEST, UNFITTED = range(4)
+VIEW_NAMES = ("public", "private", "test", "unfitted")
 DEFAULT_SHARES = (0.4, 0.4, 0.2)
 SEQUENCE_SHARES = (0.8, 0.1, 0.1)
 _CALIBRATION_SHARE = 0.2  # of a calibration user's known rows
+_SORTED_FROM = 0.95  # the share of a log's steps that lead to a higher id
 USER_GROUPS = {"calibration": (0.0, 0.15), "training": (0.15, 0.6), "evaluation": (0.6, 1.0), "all": (0.0, 1.0)}
 
 
@@ -41,6 +47,7 @@ class Dataset:
     shares: tuple[float, ...]
     demographics: pd.DataFrame  # a row per user, a column per attribute
     times: np.ndarray  # per row; NaN in a log without times, whose histories are in the order of its rows
+    reading: Reading
     groups: np.ndarray | None = None  # each user's group, where the data or the split settles it
     candidates: np.ndarray | None = None  # the data's own list of items to rank for each user, padded with EMPTY
     folder: Path | None = None  # of a platform's files, which hold its whole records and review texts
@@ -51,42 +58,50 @@ class Dataset:
         interactions: pd.DataFrame,
         items: pd.DataFrame | None = None,
         users: pd.DataFrame | None = None,
+        **options: Any,
     ) -> "Dataset":
-        """Build a data set with the default split. Column names may be in any letter case.
+        """Build a data set with the default split. Columns are known by their usual names, in any letter case.
 
         Args:
-            interactions: `user` and `item`; optionally `rating` (1-5), `time` or `timestamp` (numbers or
-                datetimes) and `review`. Of several rows for one user and item, the latest counts.
+            interactions: `user` and `item`; optionally `rating` on any scale, `time` as numbers or dates, and
+                `review`. Of several rows for one user and item, the latest counts.
             items: `item`; optionally `title`, `year` and `genres`.
             users: `user`; optionally `gender`, `age` and `occupation`.
+            options: Other names, as in `user="customer"`; and `scale`, `unrated`, `dates` and `noun`.
         """
-        log = checked_interactions(interactions)
-        items = checked_items(items, log["item"])
-        user_index, user_ids = pd.factorize(log["user"], sort=True)
-        item_index = pd.Index(items["item"]).get_indexer(log["item"])
-
-        order = np.lexsort((log["time"], user_index))
-        pairs = user_index[order] * len(items) + item_index[order]
-        order = order[~pd.Series(pairs).duplicated(keep="last").to_numpy()]
-        rows = Interactions(
-            users=user_index[order].astype(np.int64),
-            items=item_index[order].astype(np.int64),
-            ratings=log["rating"].to_numpy(np.float32)[order],
-            reviews=log["review"].to_numpy(object)[order] if "review" in log else None,
-            n_users=len(user_ids),
-            catalog=Catalog.from_frame(items),
+        reading = Reading()
+        log = checked_log(table := Table("interactions", interactions, checked_options(options), reading))
+        item_ids, facts = catalogue(
+            table, log.item_ids, None if items is None else Table("items", items, options, reading)
         )
+        noun = text("noun", options.get("noun", noun_of(table["item"].name)), 30)
+        catalog = Catalog.from_frame(facts, noun, reading.notes)
+        rows = Interactions(
+            log.users,
+            facts.index.get_indexer(item_ids)[log.items],
+            log.ratings,
+            log.reviews,
+            len(log.user_ids),
+            catalog,
+        )
+        people = demographics(None if users is None else Table("users", users, options, reading), log.user_ids)
         views = _assign_views(rows, "random", DEFAULT_SHARES)
-        demographics = checked_users(users, user_ids)
-        times = log["time"].to_numpy()[order]
-        return cls(user_ids.to_numpy(), items["item"].to_numpy(), rows, views, DEFAULT_SHARES, demographics, times)
+        return cls(
+            log.user_ids.to_numpy(), facts.index.to_numpy(), rows, views, DEFAULT_SHARES, people, log.times, reading
+        )
 
     @property
     def timed(self) -> bool:
         return not np.isnan(self.times).all()
 
-    def split(self, how: str = "random", shares: Sequence[float] = DEFAULT_SHARES) -> "Dataset":
-        """The same log with other views: `"random"` or in order of `"time"`, in (public, private, test) shares."""
+    def split(self, how: str | None = None, shares: Sequence[float] | None = None) -> "Dataset":
+        """The same log with other views: `"random"` or in order of `"time"`, in (public, private, test) shares.
+
+        Given one of the two, the other is the default. Given neither, the views stay.
+        """
+        if how is None and shares is None:
+            return self
+        how, shares = "random" if how is None else how, DEFAULT_SHARES if shares is None else shares
         if how == "time" and not self.timed:
             raise InputError('split="time" needs a time or timestamp column, and this log has none')
         views = _assign_views(self.rows, how, shares)
@@ -100,7 +115,8 @@ class Dataset:
         """
         groups = self.groups
         if groups is None or shares is not None:
-            self._check_times()
+            if groups is not None and not self.timed:
+                raise InputError("this data set comes with its own split, so leave out shares")
             shares = _checked(SEQUENCE_SHARES if shares is None else shares, "training, calibration, evaluation")
             lots = chance.uniform("user groups", np.arange(self.rows.n_users))
             ranks = np.lexsort((lots, self.times[self.rows.starts[:-1]])).argsort()
@@ -114,28 +130,15 @@ class Dataset:
     def in_order(self) -> "Dataset":
         """With each history in the order of time, and rows with equal times in an order drawn by lot.
 
-        A file lists such rows in much the same order for all users, and models would learn it.
+        A file lists such rows in much the same order for all users, and models would learn it. For the same reason, a
+        log without times keeps the order of its rows unless that is the order of the items' ids.
         """
-        if self.groups is None:  # a released split has its order without times
-            self._check_times()
-        ties = chance.uniform("equal times", self.rows.users, self.rows.items) * ~np.isnan(self.times)
-        order = np.lexsort((ties, self.times, self.rows.users))
-        return replace(self, rows=replace(self.rows.select(order), chronological=True), views=self.views[order])
-
-    def _check_times(self) -> None:
-        if self.groups is not None and not self.timed:
-            raise InputError("this data set comes with its own split, so leave out shares")
-        if not self.timed or np.ptp(self.times) == 0:
-            raise InputError("next items need a time or timestamp column; if the rows are in order, number them in one")
-        if len(users := self.user_ids[self.rows.users[np.isnan(self.times)]]):
-            raise InputError(
-                f"next items need a time in every row, and {len(users):,} lack one, as for user {users[0]}"
-            )
-
-    def called(self, noun: str) -> "Dataset":
-        """The same data set, with another word for an item."""
-        catalog = replace(self.catalog, noun=text("noun", noun, 30))
-        return replace(self, rows=replace(self.rows, catalog=catalog))
+        rows = self.rows
+        ascending = (np.diff(rows.items) > 0)[np.diff(rows.users) == 0]
+        by_lot = self.timed or (self.groups is None and ascending.sum() > _SORTED_FROM * len(ascending))
+        ties = chance.uniform("equal times", rows.users, rows.items) * by_lot
+        order = np.lexsort((ties, np.nan_to_num(self.times, nan=-np.inf), rows.users))
+        return replace(self, rows=replace(rows.select(order), chronological=True), views=self.views[order])
 
     def select(self, keep: np.ndarray) -> "Dataset":
         """The rows where `keep` is true, in the views that they are in, and only the users who have any."""

@@ -1,60 +1,80 @@
-"""Tables in the layouts of published data sets. An error names the file, the line and what was expected."""
+"""Tables as delimited text. Each is indexed by line number, so that an error can name the file and the line."""
 
-import ast
 import csv
-import gzip
 import io
-import json
-from collections.abc import Callable, Collection, Iterator
-from fnmatch import fnmatch
+from collections.abc import Callable, Collection, Mapping
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from recgym.data.columns import MAX_ROWS
+from recgym.data.files import opened, read_text
 from recgym.utils.checks import InputError
 
-_SEPARATOR = "\x1f"  # one-character separators take pandas' fast parser
-_HEADER_LINES = 10  # within which a header is looked for
+_SEPARATORS = ("\t", ";", ",", "|", "::")
+_HEADER_LINES, _HEADER_CHARACTERS = 50, 2**16  # within which a header is looked for
 
 
-def files_like(folder: Path, pattern: str) -> list[Path]:
-    """A folder's files whose names match in any letter case, hidden ones aside."""
-    visible = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
-    return sorted(path for path in visible if fnmatch(path.name.lower(), pattern))
+class Header(NamedTuple):
+    line: int  # 0 if the file has none
+    separator: str
+    names: list[str]
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
-    if not path.is_file():
-        raise InputError(f"{path} is missing; unpack the whole data set into {path.parent}")
+def first_rows(path: Path, encoding: str = "utf-8-sig", separators: Collection[str] = _SEPARATORS) -> list[Header]:
+    """Each of a file's first lines as the header that it would be, by each separator that it holds."""
+    with opened(path, encoding) as file:
+        lines = list(islice(io.StringIO(file.read(_HEADER_CHARACTERS)), _HEADER_LINES))
+    return [
+        Header(number, separator, [name.strip() for name in next(_records(line, separator))])
+        for number, line in enumerate(lines, 1)
+        for separator in sorted(separators, key=line.count, reverse=True)
+        if separator in line
+    ]
+
+
+def read_cells(
+    path: Path, header: Header, kinds: Mapping[int, str], encoding: str = "utf-8-sig", quotes: bool = True
+) -> pd.DataFrame:
+    """The rows below a header, in columns numbered from 0. `kinds` holds the dtypes of those that are text."""
+    text, separator, width = read_text(path, encoding), header.separator, len(header.names)
+    layout = separator.replace("\t", "<tab>").join(header.names)[:200]
+    if text.count("\n") > MAX_ROWS:
+        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows; give a part of it")
+    text = text.split("\n", header.line)[-1] if text.count("\n") >= header.line else ""
+    if "\0" in text:
+        line = header.line + text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: expected {layout}, found a zero byte; the file is damaged")
+    lines = _record_lines(path, text, header) if quotes and '"' in text else None
+    text = text.replace(separator, _character(separator))
     try:
-        return path.read_text(encoding)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not in UTF-8 ({error}); save it in that encoding") from error
-
-
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Those that are not blank."""
-    return ((line, text) for line, text in enumerate(read_text(path).split("\n"), 1) if text.strip())
-
-
-def json_lines(path: Path, expected: str, read: Callable[[dict[str, Any], str], tuple]) -> Iterator[tuple]:
-    """What `read` makes of each record and its line. The file may be gzipped, and hold Python's literals for JSON."""
-    number = 0
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):  # noqa: B007
-                if line.startswith("{'"):
-                    line = json.dumps(ast.literal_eval(line))
-                if line.lstrip().startswith("["):
-                    raise ValueError("it is a list; pandas writes a record to a line with lines=True")
-                if not line.isspace():
-                    yield read(json.loads(line), line)
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is damaged, cut short or not in UTF-8 ({error})") from error
-    except (ValueError, SyntaxError, KeyError, TypeError, AttributeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path}, line {number}: expected {expected}, as one line of JSON; {cause}") from error
+        table = pd.read_csv(
+            io.BytesIO(b"\n" + text.encode()),  # after a blank first row, pandas takes no column for an index
+            sep=_character(separator),
+            names=range(width + 1),  # a row may end in a separator
+            dtype=dict(kinds),
+            quoting=csv.QUOTE_NONE if lines is None else csv.QUOTE_MINIMAL,
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )[1:]
+        overlong = np.flatnonzero(table.pop(width).notna())
+    except pd.errors.ParserError:
+        rows = _records(text, separator, csv.QUOTE_NONE if lines is None else csv.QUOTE_MINIMAL)
+        table, overlong = None, np.flatnonzero([len(row) > width + 1 for row in rows])
+    if len(overlong):
+        line = header.line + 1 + (overlong[0] if lines is None else lines[overlong[0]])
+        raise InputError(f"{path}, line {line}: expected {layout}, found more fields")
+    if table is None or table.isna().all(axis=None):
+        raise InputError(f"{path} is empty; expected lines of {layout}")
+    table.index = pd.Index(header.line + 1 + (np.arange(len(table)) if lines is None else lines), name="line")
+    table.attrs["file"] = path
+    return table.dropna(how="all")
 
 
 def read_table(
@@ -63,53 +83,50 @@ def read_table(
     columns: list[str],
     texts: Collection[str] = (),
     encoding: str = "utf-8-sig",
-    quoted: bool = False,
+    quotes: bool = False,
 ) -> pd.DataFrame:
-    """A table indexed by line number, with numbers in all columns but `texts`. Those called "unused" are dropped.
+    """A published layout, with numbers in all columns but `texts`. Those called "unused" are dropped.
 
-    Under a header, columns are found by name; without one, by their order. Unless `quoted`, a quote is plain text.
+    Under a header, columns are found by name; without one, by their order.
     """
-    layout, text = separator.replace("\t", "<tab>").join(columns), read_text(path, encoding)
     wanted = [column for column in columns if column != "unused"]
-    skipped, header = _header(text, separator, wanted)
-    fields = header or [column.lower() for column in columns]
-    places = {column: fields.index(column.lower()) for column in wanted}
-    try:
-        table = pd.read_csv(
-            io.BytesIO(text.replace(separator, _SEPARATOR).encode()),
-            sep=_SEPARATOR,
-            names=range(len(fields)),
-            skiprows=skipped,
-            dtype={place: str for column, place in places.items() if column in texts},
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path}: expected lines of {layout} ({str(error).strip()})") from error
-    if len(table) and not isinstance(table.index, pd.RangeIndex):
-        raise InputError(f"{path}, line {skipped + 1}: expected {layout}, found more fields")
-    table = table.set_axis(range(skipped + 1, skipped + 1 + len(table))).dropna(how="all")
-    if table.empty:
-        raise InputError(f"{path} is empty; expected lines of {layout}")
+    named = _naming(wanted)
+    header = next(filter(named, first_rows(path, encoding, [separator])), Header(0, separator, columns))
+    places = {column: [name.lower() for name in header.names].index(column.lower()) for column in wanted}
+    table = read_cells(path, header, {places[name]: "str" for name in wanted if name in texts}, encoding, quotes)
     table = table[list(places.values())].set_axis(wanted, axis=1)
     for column in (name for name in wanted if name not in texts):
         numbers = pd.to_numeric(table[column], errors="coerce")
-        if numbers.isna().any():
-            line = numbers.isna().idxmax()
-            found = text.split("\n", line)[line - 1][:200]
+        if (wrong := ~np.isfinite(numbers)).any():
+            line, layout = wrong.idxmax(), separator.replace("\t", "<tab>").join(columns)
+            found = read_text(path, encoding).split("\n", line)[line - 1][:200]
             raise InputError(f"{path}, line {line}: expected {layout} with a number as {column}, found {found!r}")
         table[column] = numbers
     return table
 
 
-def _header(text: str, separator: str, wanted: list[str]) -> tuple[int, list[str]]:
-    """The number of the line that names all wanted columns, and its fields; else 0 and none."""
-    for number, line in enumerate(text.split("\n", _HEADER_LINES)[:_HEADER_LINES], 1):
-        fields = [field.strip(' "').lower() for field in line.split(separator)]
-        if all(column.lower() in fields for column in wanted):
-            return number, fields
-    return 0, []
+def _naming(columns: list[str]) -> Callable[[Header], bool]:
+    return lambda header: set(map(str.lower, columns)) <= set(map(str.lower, header.names))
+
+
+def _record_lines(path: Path, text: str, header: Header) -> np.ndarray | None:
+    """The line at which each record begins, from 0. Between tabs, quotes that no CSV writer made are text: None."""
+    records, ends = _records(text, header.separator, strict=True), [0]
+    try:
+        ends.extend(records.line_num for _ in records)
+    except csv.Error as error:
+        if header.separator in ("\t", "::"):
+            return None
+        line = header.line + ends[-1] + 1
+        raise InputError(f"{path}, line {line}: expected a quoted field that ends in a quote ({error})") from error
+    return np.array(ends[:-1])
+
+
+def _records(text: str, separator: str, quoting: int = csv.QUOTE_MINIMAL, strict: bool = False):  # type: ignore[no-untyped-def]
+    lines = io.TextIOWrapper(io.BytesIO(text.replace(separator, _character(separator)).encode()), "utf-8", newline="\n")
+    return csv.reader(lines, delimiter=_character(separator), quoting=quoting, skipinitialspace=True, strict=strict)  # type: ignore[arg-type]
+
+
+def _character(separator: str) -> str:
+    """The fast parsers take a separator of one character."""
+    return separator if len(separator) == 1 else "\x1f"

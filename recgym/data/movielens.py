@@ -1,14 +1,16 @@
 """Readers for MovieLens-1M and MovieLens-100K, in the layouts that GroupLens publishes."""
 
-import html
-import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from recgym.data.columns import Options
 from recgym.data.dataset import Dataset
 from recgym.data.delimited import read_table
+from recgym.data.files import file_in, files_like
+from recgym.data.logs import read_log
 
 _RATING_COLUMNS = ["user", "item", "rating", "time"]
 _TEXT_COLUMNS = ("title", "genres", "gender", "occupation")
@@ -23,44 +25,36 @@ _GENRES_100K = (
     "Action, Adventure, Animation, Children's, Comedy, Crime, Documentary, Drama, Fantasy, Film-Noir, Horror, "
     "Musical, Mystery, Romance, Sci-Fi, Thriller, War, Western"
 )
-_YEAR = re.compile(r"\s*\((\d{4})\)(?: \(V\))?\s*$")
-_OTHER_TITLE = re.compile(r"(?<=.) \(.*\)$")
-_LATE_ARTICLE = re.compile(r"(.+), (The|An?|L[ae]s?|L'|El|Il|D(?:er|ie|as))(:.*)?")
 
 
-def read_1m(folder: Path) -> Dataset:
-    ratings = _read(folder / "ratings.dat", "::", _RATING_COLUMNS)
-    films = _read(folder / "movies.dat", "::", ["item", "title", "genres"])
-    users = _read(folder / "users.dat", "::", ["user", "gender", "age", "job", "unused"])
+def read_1m(folder: Path, options: Options) -> Dataset:
+    """Or MovieLens-10M, which has no users.dat and is in UTF-8."""
+    if not files_like(folder, "movies.dat"):
+        return read_log(file_in(folder, "ratings.dat"), options)
+    described = bool(files_like(folder, "users.dat"))
+    read = partial(_read, folder, options.get("encoding", "latin-1" if described else "utf-8-sig"))
+    ratings, films = read("ratings.dat", "::", _RATING_COLUMNS), read("movies.dat", "::", ["item", "title", "genres"])
+    if not described:
+        return _dataset(ratings, films, None, options)
+    users = read("users.dat", "::", ["user", "gender", "age", "job", "unused"])
     users["age"] = users["age"].map(_AGES_1M)
-    users["occupation"] = users["job"].map(dict(enumerate(_OCCUPATIONS_1M.split(", "))))
-    return _dataset(ratings, films, users)
+    users["occupation"] = users.pop("job").map(dict(enumerate(_OCCUPATIONS_1M.split(", "))))
+    return _dataset(ratings, films, users, options)
 
 
-def read_100k(folder: Path) -> Dataset:
-    genres = _GENRES_100K.split(", ")
-    ratings = _read(folder / "u.data", "\t", _RATING_COLUMNS)
-    films = _read(folder / "u.item", "|", ["item", "title", *["unused"] * 4, *genres])
+def read_100k(folder: Path, options: Options) -> Dataset:
+    genres, read = _GENRES_100K.split(", "), partial(_read, folder, options.get("encoding", "latin-1"))
+    films = read("u.item", "|", ["item", "title", *["unused"] * 4, *genres])
     films["genres"] = [np.array(genres)[flags].tolist() for flags in films[genres].to_numpy(bool)]
-    users = _read(folder / "u.user", "|", ["user", "age", "gender", "occupation", "unused"])
-    return _dataset(ratings, films, users)
+    users = read("u.user", "|", ["user", "age", "gender", "occupation", "unused"])
+    return _dataset(read("u.data", "\t", _RATING_COLUMNS), films.drop(columns=genres), users, options)
 
 
-def parse_title(listed: str) -> tuple[str, float]:
-    """`Matrix, The (1999)` becomes `The Matrix` and 1999: language models know titles as people write them."""
-    year = _YEAR.search(listed)
-    title = _OTHER_TITLE.sub("", _YEAR.sub("", html.unescape(listed)))
-    if match := _LATE_ARTICLE.fullmatch(title):
-        name, article, subtitle = match.groups("")
-        title = article + ("" if article.endswith("'") else " ") + name + subtitle
-    return title, float(year[1]) if year else np.nan
+def _dataset(ratings: pd.DataFrame, films: pd.DataFrame, users: pd.DataFrame | None, options: Options) -> Dataset:
+    if users is not None:
+        users["gender"] = users["gender"].str.upper().map(_GENDERS)
+    return Dataset.from_frames(ratings, films, users, **{"noun": "film", **options})
 
 
-def _dataset(ratings: pd.DataFrame, films: pd.DataFrame, users: pd.DataFrame) -> Dataset:
-    films["title"], films["year"] = zip(*map(parse_title, films["title"].fillna("")), strict=True)
-    users["gender"] = users["gender"].str.upper().map(_GENDERS)
-    return Dataset.from_frames(ratings, films, users).called("film")
-
-
-def _read(path: Path, separator: str, columns: list[str]) -> pd.DataFrame:
-    return read_table(path, separator, columns, _TEXT_COLUMNS, "latin-1")
+def _read(folder: Path, encoding: str, name: str, separator: str, columns: list[str]) -> pd.DataFrame:
+    return read_table(file_in(folder, name), separator, columns, _TEXT_COLUMNS, encoding)

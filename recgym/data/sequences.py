@@ -1,6 +1,5 @@
 """The reader of the sequence format in which LLaRA and AFL released their splits, as tab-separated text."""
 
-import html
 import json
 import re
 from collections.abc import Iterator
@@ -10,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from recgym.data.columns import Options
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import files_like, numbered_lines, read_table
+from recgym.data.delimited import read_table
+from recgym.data.files import file_in, files_like, numbered_lines
 from recgym.utils.checks import InputError
 
 NAMES = "id2name.txt"
@@ -19,9 +20,9 @@ _SIMULATION_USERS = "ab_test.jsonl"
 _FILES = {"training": "train", "calibration": "val", "evaluation": "test"}
 
 
-def read_sequences(folder: Path) -> Dataset:
+def read_sequences(folder: Path, options: Options) -> Dataset:
     """Users are called `train-0`, `val-0`, `test-0` and so on, and keep the group that their file gives them."""
-    titles = _titles(folder / NAMES)
+    titles = _titles(file_in(folder, NAMES))
     users: dict[str, tuple[str, list[int]]] = {}
     for group, stem in _FILES.items():
         paths = files_like(folder, f"{stem}*.tsv")
@@ -34,7 +35,7 @@ def read_sequences(folder: Path) -> Dataset:
         users |= {f"simulation-{n}": ("simulation", items) for n, items in enumerate(_simulation_users(path, titles))}
 
     log = pd.DataFrame([(user, item) for user, (_, items) in users.items() for item in items], columns=["user", "item"])
-    dataset = Dataset.from_frames(log, pd.DataFrame(titles.items(), columns=["item", "title"]))
+    dataset = Dataset.from_frames(log, pd.DataFrame(titles.items(), columns=["item", "title"]), **options)
     return replace(dataset, groups=np.array([users[user][0] for user in dataset.user_ids]))
 
 
@@ -44,7 +45,7 @@ def _titles(path: Path) -> dict[int, str]:
         item, separator, title = text.partition("::")
         if not separator or not item.strip().isdecimal() or int(item) in titles:
             raise InputError(f"{path}, line {line}: expected id::name with a new whole number as id, found {text!r}")
-        titles[int(item)] = html.unescape(title)
+        titles[int(item)] = title
     if not titles:
         raise InputError(f"{path} is empty; expected lines of id::name")
     return titles
@@ -53,7 +54,7 @@ def _titles(path: Path) -> dict[int, str]:
 def _windows(path: Path, titles: dict[int, str]) -> Iterator[list[int]]:
     """A row is some items, padded with one past the last id, and the item after them."""
     padding = max(titles) + 1
-    table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"], quoted=True)
+    table = read_table(path, "\t", ["seq", "len_seq", "next"], ["seq"], quotes=True)
     for line, window, length, following in table.fillna("").itertuples():
         given = [word for word in re.findall(r"[^\s,\[\]]+", window) if word != str(padding)]
         if max(len(given), 1) != max(length, 1):  # a history's first row has padding alone, and counts it as 1

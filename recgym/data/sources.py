@@ -1,21 +1,28 @@
-"""What `data=` may be: a `Dataset`, the name of a built-in data set, or a folder in a published layout."""
+"""What `data=` may be: a `Dataset`, the name of a built-in data set, a path, or a path with options for reading it."""
 
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from recgym.data.amazon import REVIEWS, read_amazon
+import pandas as pd
+
 from recgym.data.atomic import INTERACTIONS, read_atomic
+from recgym.data.columns import Options, checked_options
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import files_like
 from recgym.data.demo import demo_frames
 from recgym.data.download import Archive, Download, LooseFiles
+from recgym.data.files import files_like, plain_name, unpacked, visible
+from recgym.data.formats import SUFFIXES
 from recgym.data.lastfm import EVENTS, read_lastfm
+from recgym.data.logs import read_log
 from recgym.data.movielens import read_1m, read_100k
-from recgym.data.platform.reader import MARKER, read_platform
+from recgym.data.platform.reader import is_platform, read_platform
 from recgym.data.sequences import NAMES, read_sequences
+from recgym.data.steam import REVIEWS, read_steam
 from recgym.utils.checks import InputError
 
-Source = Dataset | str | os.PathLike[str]
+Source = Dataset | str | os.PathLike[str] | Mapping[str, Any]
 
 _GROUPLENS = "https://files.grouplens.org/datasets"
 _LICENCE = "from GroupLens (Harper & Konstan, 2015), for research only and not to be redistributed; see its README"
@@ -43,28 +50,57 @@ DOWNLOADS: dict[str, Download] = {
         "the AgentCF authors' sample of the McAuley Lab's Amazon reviews; no licence is stated",
     ),
 }
-_READERS = {"ratings.dat": read_1m, "u.data": read_100k, EVENTS: read_lastfm, NAMES: read_sequences}
-_READERS |= {INTERACTIONS: read_atomic, MARKER: read_platform, REVIEWS: read_amazon}
+_READERS: dict[str, Callable[[Path, Options], Dataset]] = {  # by a file that marks the layout
+    "ratings.dat": read_1m,
+    "u.data": read_100k,
+    EVENTS: read_lastfm,
+    NAMES: read_sequences,
+    INTERACTIONS: read_atomic,
+    **dict.fromkeys(REVIEWS, read_steam),
+}
 
 
-def load_dataset(source: Source | None) -> Dataset:
-    if isinstance(source, Dataset):
-        return source
+def load_dataset(source: Source | None, **options: Any) -> Dataset:
+    """Read a built-in data set by its name, or a file, a folder or a zip file. docs/own-data.md has the options."""
+    if isinstance(source, Mapping):
+        options = dict(source) | options
+        return load_dataset(options.pop("path", None), **options)
     if source is None:
-        raise InputError("this environment needs data: give --data, or data= a recgym.Dataset or a folder")
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"data must be a recgym.Dataset or a folder; got {type(source).__name__}")
+        raise InputError("this needs data: give --data, or data= a file, a folder or a recgym.Dataset")
+    if not isinstance(source, str | os.PathLike | Dataset):
+        remedy = "; make one with recgym.Dataset.from_frames" * isinstance(source, pd.DataFrame)
+        raise InputError(f"data must be a file, a folder or a recgym.Dataset; got {type(source).__name__}{remedy}")
+    if isinstance(source, Dataset):
+        if options:
+            raise InputError("a recgym.Dataset is read already; give the options to Dataset.from_frames")
+        return source
+    checked_options(options)
     if source == "demo":
-        return Dataset.from_frames(*demo_frames()).called("film")
-    folder = DOWNLOADS[str(source)].folder() if source in DOWNLOADS else Path(source).expanduser()
-    if not folder.exists():
-        raise InputError(f"{folder} does not exist; data is a folder or one of demo, {', '.join(DOWNLOADS)}")
-    if folder.is_file():
-        folder = folder.parent
+        return Dataset.from_frames(*demo_frames(), **{"noun": "film", **options})
+    path = DOWNLOADS[str(source)].folder() if source in DOWNLOADS else Path(source).expanduser()
+    if not str(source) or not path.exists():
+        raise InputError(f"{source} does not exist; data is a file, a folder or one of demo, {', '.join(DOWNLOADS)}")
+    try:
+        if path.suffix.lower() != ".zip" or path.is_dir():
+            return _read(path, {"noun": "album"} | options if source == "cds" else options)
+        with unpacked(path) as folder:
+            if (dataset := _read(folder, options)).folder:
+                raise InputError(f"unpack {path} first: the challenge's files are read again while agents query them")
+            return dataset
+    except PermissionError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}") from error
+
+
+def _read(path: Path, options: Options) -> Dataset:
+    """A file that marks a published layout stands for its folder."""
+    folder = path if path.is_dir() else path.parent
     for marker, read in _READERS.items():
-        if files_like(folder, marker):
-            return read(folder).called("album") if source == "cds" else read(folder)
-    raise InputError(
-        f"{folder} is in no layout that recgym reads: it has no {' or '.join(_READERS)}. "
-        "For other logs, pass recgym.Dataset.from_frames(...) as data"
-    )
+        if (found := files_like(folder, marker)) and (path.is_dir() or path in found):
+            return read(folder, options)
+    if is_platform(folder) and (path.is_dir() or plain_name(path) == "review.json"):
+        return read_platform(folder, options)
+    entries = visible(path) if path.is_dir() else []
+    inner = [entry for entry in entries if entry.is_dir()]
+    if len(inner) == 1 and not any(plain_name(entry).endswith(SUFFIXES[:2] + SUFFIXES[4:]) for entry in entries):
+        return _read(inner[0], options)
+    return read_log(path, options)

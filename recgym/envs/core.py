@@ -24,14 +24,14 @@ MAX_LANES = 65_536
 MAX_WORDS_CHARACTERS = 2000
 
 
-def _use_one_thread() -> None:
-    torch.set_num_threads(1)
-    faiss.omp_set_num_threads(1)
+def use_threads(count: int = 1) -> None:
+    torch.set_num_threads(count)
+    faiss.omp_set_num_threads(count)
 
 
 if hasattr(os, "register_at_fork"):
     # A forked worker inherits OpenMP's thread pool without its threads, and would wait for them for ever.
-    os.register_at_fork(after_in_child=_use_one_thread)
+    os.register_at_fork(after_in_child=use_threads)
 
 
 def rows(batch: Batch) -> list[Info]:

@@ -76,6 +76,8 @@ def audit(
     full: bool = False,
     users: int | None = None,
     seed: int = 0,
+    workers: int | None = None,
+    ray_address: str | None = None,
     out: Folder | None = None,
     **settings: Any,
 ) -> Audit:
@@ -87,7 +89,7 @@ def audit(
             draw five sets of candidates per user. For AgentCF, set nine items against each test item instead of three.
         users: How many users are asked: by default 300 for Agent4Rec, 120 for AFL and 200 for AgentCF.
         seed: Of the items asked about, and of the users' luck.
-        out: A new or empty folder to store the run in.
+        workers, ray_address, out: As for `evaluate`.
         settings: The environment's arguments, as for `gym.make`.
     """
     if settings.keys() & {"adverts", "reward"}:

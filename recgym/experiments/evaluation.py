@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recgym.experiments.arguments import plain
 from recgym.experiments.families import family_of
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Section, rows_to_json
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import checked_draws, is_trained, plain
+from recgym.experiments.running import Runner
+from recgym.experiments.simulation import checked_draws, is_trained
 from recgym.experiments.visits import Visits, means
 from recgym.policies import load_policies
 from recgym.policies.registry import PolicySpecs
@@ -122,6 +124,8 @@ def evaluate(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     batch_size: int | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
     out: Folder | None = None,
     **settings: Any,
 ) -> Evaluation:
@@ -136,7 +140,9 @@ def evaluate(
         seed: The users' luck.
         options: `likes` and `dislikes` for every user in Agent4Rec, and for each first visitor in AgentCF.
         batch_size: Visits simulated side by side. It changes the speed only.
-        out: A new or empty folder to store the run in.
+        workers: Ray actors to spread the visits over, each with a language model. They change the speed only.
+        ray_address: Of a Ray cluster to run them on, in place of this machine.
+        out: A new or empty folder to store the run in. The same call resumes a run that stopped in it.
         settings: The environment's arguments, as for `gym.make`.
     """
     family = family_of(env_id)
@@ -148,7 +154,7 @@ def evaluate(
 
     started = time.perf_counter()
     visits = simulation.visit(named, chosen, options, draws)
-    seconds = time.perf_counter() - started
+    seconds = time.perf_counter() - started + Runner.current().extra_seconds
 
     offline = {name: simulation.offline_metrics(policy, chosen, draws) for name, policy in named.items()}
     per_user = {name: visits[name].per_user.assign(**offline[name]) for name in named}

@@ -1,7 +1,6 @@
 """An environment set up for experiments: policies meet the same users with the same luck."""
 
 import copy
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -10,14 +9,16 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from recgym.data import Dataset, load_dataset
+from recgym.data.sources import DOWNLOADS
 from recgym.envs.core import MAX_SEED, Core, apart, core_recipe, rows
+from recgym.experiments.arguments import plain
+from recgym.experiments.running import Job, Runner
 from recgym.experiments.visits import Episode, Visits
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.policies import Policy
 from recgym.utils import chance
-from recgym.utils.cache import describe, fingerprint
+from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError, one_of, phrases, whole_number
-from recgym.utils.progress import progress
 
 _USERS, _DISTILLED_BATCH = 50, 512
 _MAX_DRAWS = 1000
@@ -44,9 +45,9 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
             batch_size = _DISTILLED_BATCH if settings.get("user_model") == "distilled" else self.llm_batch
         self._batch_size = whole_number("batch_size", batch_size, 1, 4096)
         self._cores: dict[tuple, CoreType] = {}
-        self._notes: list[str] = []
-        self.given = plain(self.settings)
-        self.settings["data"] = load_dataset(self.settings.get("data"))
+        self.given, source = plain(self.settings), self.settings.get("data")
+        self.settings["data"] = load_dataset(source)
+        self._notes = [] if source in (*DOWNLOADS, "demo") else self.settings["data"].reading.remarks
 
     @cached_property
     def core(self) -> CoreType:
@@ -55,6 +56,11 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     @property
     def dataset(self) -> Dataset:
         return self.core.dataset
+
+    @property
+    @abstractmethod
+    def split(self) -> Dataset:
+        """The same rows and views, without loading the core."""
 
     @property
     def llm(self) -> LanguageModel:
@@ -124,14 +130,13 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
         """Visits by each user to each of the fitted policies: `draws` of them, each with other luck."""
         others = (chance.uniform(self.seed, "draws", np.arange(1, checked_draws(draws))) * 2**53).astype(np.int64)
         users, seeds = np.repeat(users, draws), np.tile([self.seed, *others], len(users))
-        episodes: dict[str, list[Episode]] = {name: [] for name in policies}
-        with progress("Simulating visits", len(users) * len(policies)) as advance:
-            # All policies meet one batch of users before the next, while the language model holds their prefixes.
-            for start in range(0, len(users), self._batch_size):
-                batch = slice(start, start + self._batch_size)
-                for name, policy in policies.items():
-                    episodes[name] += self.run(policy, users[batch], seeds[batch].tolist(), options or {})
-                    advance(len(users[batch]))
+
+        def play(policy: Policy, places: np.ndarray) -> list[Episode]:
+            return self.run(policy, users[places], seeds[places].tolist(), options or {})
+
+        episodes = self._episodes(
+            Job("Simulating visits", policies, play, len(users), self._batch_size), users, seeds, options
+        )
         return {name: self.visits_class(self.dataset, users, episodes[name], self.core.transcript) for name in policies}
 
     def run(self, policy: Policy, users: np.ndarray, seeds: Sequence[int], options: Mapping[str, Any]) -> list[Episode]:
@@ -158,6 +163,12 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
     def offline_metrics(self, policy: Policy, users: np.ndarray, draws: int) -> dict[str, np.ndarray]:
         """Metrics per user that need no simulation."""
         return {}
+
+    def _episodes(self, job: Job, *inputs: object) -> dict[str, list[Episode]]:
+        """The `inputs` tell this job from another, when a stopped run is resumed."""
+        for policy in job.policies.values():
+            self._core_for(policy)  # workers get it ready-made
+        return Runner.current().episodes(job, lambda: fingerprint(self.about()["simulator"], self.seed, *inputs))
 
     @abstractmethod
     def _evaluation_users(self) -> np.ndarray:
@@ -216,12 +227,3 @@ def checked_tastes(options: Mapping[str, Any] | None) -> dict[str, Any]:
 def is_trained(policy: Policy) -> bool:
     """Whether it is a `TrainedPolicy`, without the slow import of Stable-Baselines3."""
     return hasattr(policy, "family") and hasattr(getattr(policy, "base", None), "fitted_on")
-
-
-def plain(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings as JSON can hold them, with objects described."""
-
-    def keyed(value: Any) -> Any:
-        return {str(key): keyed(entry) for key, entry in value.items()} if isinstance(value, Mapping) else value
-
-    return json.loads(json.dumps(keyed(settings), default=describe))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from recgym.envs.core import core_recipe
+from recgym.experiments.arguments import plain
 from recgym.experiments.families import family_of
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import Rows, Section, rows_to_json
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import plain
 from recgym.utils.checks import one_of
 
 
@@ -40,7 +40,16 @@ class Study(Result):
 
 
 @stored()
-def study(name: str, env_id: str, *, seed: int = 0, out: Folder | None = None, **settings: Any) -> Study:
+def study(
+    name: str,
+    env_id: str,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    out: Folder | None = None,
+    **settings: Any,
+) -> Study:
     """Run one of the studies of an environment's family.
 
     Args:
@@ -49,7 +58,7 @@ def study(name: str, env_id: str, *, seed: int = 0, out: Folder | None = None, *
             ranking, `"augmentation"`.
         env_id: A registered id, such as `"Agent4Rec-ML1M-v0"`.
         seed: The users' luck.
-        out: A new or empty folder to store the run in.
+        workers, ray_address, out: As for `evaluate`.
         settings: The study's own arguments, which docs/studies.md lists, and the environment's.
     """
     family = family_of(env_id)

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 from recgym.data import load_dataset
 from recgym.envs.core import core_recipe
 from recgym.envs.sb3 import SB3Env
+from recgym.experiments.arguments import plain
 from recgym.experiments.evaluation import Evaluation, evaluate
 from recgym.experiments.families import family_of
 from recgym.experiments.learning import checkpoint_of, joined_curves, learn, new_model
@@ -19,7 +20,6 @@ from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import Folder
 from recgym.experiments.output.sections import STEPS, Rows, Section
 from recgym.experiments.output.storing import stored
-from recgym.experiments.simulation import plain
 from recgym.models.weights import weights_of
 from recgym.policies.algorithms import ALGORITHMS
 from recgym.policies.loading import TRAINED

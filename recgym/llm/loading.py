@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,15 @@ _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torc
 def load_llm(
     llm: str | os.PathLike[str] | LanguageModel, device: str | None = None, dtype: str | None = None
 ) -> LanguageModel:
-    """A Hugging Face name or folder, on the machine's best device and in its fastest dtype unless these are given."""
+    """A server's URL, or a Hugging Face name or folder: by default on the best device, in its fastest dtype."""
     if isinstance(llm, LanguageModel):
         return llm
     if not isinstance(llm, str | os.PathLike):
-        raise InputError(f"llm must be a Hugging Face model's name or folder; got {type(llm).__name__}")
+        raise InputError(f"llm must be a Hugging Face model's name or folder, or a URL; got {type(llm).__name__}")
+    if str(llm).lower().startswith(("http://", "https://")):
+        if device or dtype:
+            raise InputError("a server has its own device and dtype; leave them out")
+        return _server_model(str(llm))
     place = _device(device)
     return _local_model(os.fspath(llm), place, _DTYPES[one_of("dtype", dtype, _DTYPES)] if dtype else _dtype(place))
 
@@ -53,7 +58,29 @@ def title_vectors(catalog: Catalog) -> np.ndarray:
 def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
     model, tokenizer = pretrained(AutoModelForCausalLM, name, device, dtype)
     revision = extract_commit_hash(cached_file(name, "config.json", local_files_only=True), None)
-    return LocalModel(model, tokenizer, owns=True, revision=revision)
+    return _NamedModel(model, tokenizer, owns=True, revision=revision)
+
+
+class _NamedModel(LocalModel):
+    def __reduce__(self) -> tuple:
+        """Another process loads it by its name, on the best device there."""
+        name = self.model.name_or_path
+        where = str(Path(name).resolve()) if Path(name).is_dir() else name
+        return _same_model, (where, self.about["dtype"], self.fingerprint)
+
+
+def _same_model(name: str, dtype: str, weights: str) -> LanguageModel:
+    if (model := load_llm(name, dtype=dtype)).fingerprint != weights:
+        raise InputError(f"a worker has other weights for {name}; give all machines the same revision")
+    return model
+
+
+def _server_model(url: str) -> LanguageModel:
+    try:
+        from recgym.llm.server import connect
+    except ModuleNotFoundError as error:
+        raise InputError('a server needs the openai client: in a clone of recgym, pip install ".[openai]"') from error
+    return connect(url)
 
 
 def pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:

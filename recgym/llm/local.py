@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from cachetools import LRUCache
 
 from recgym.llm.base import Chat, Conversation, Query
 from recgym.llm.onednn import prepare_linear_layers
+from recgym.llm.remembering import Remembering
 from recgym.llm.scoring import Branch, PackedScorer, Prefix, SeparateScorer, best_scorer
 from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
 from recgym.utils.cache import fingerprint
 
-_REMEMBERED_SCORES = 50_000
 _GENERATION_BATCH, _GENERATION_TOKENS = 16, 16_384  # the most prompts side by side, and their most tokens
 
 
-class LocalModel:
+class LocalModel(Remembering):
     """A `LanguageModel` made of a loaded transformers model and its tokenizer.
 
     If it `owns` the model, it may change the model's layers for speed.
@@ -28,13 +27,13 @@ class LocalModel:
     offers = frozenset({"likelihood", "odds", "generation"})
 
     def __init__(self, model: Any, tokenizer: Any, owns: bool = False, revision: str | None = None) -> None:
+        super().__init__()
         self._unprepared, self._revision = owns, revision
         self.model, self.tokenizer = model.eval(), tokenizer
         window = getattr(model.config.get_text_config(), "max_position_embeddings", MAX_PREFIX_TOKENS)
         self.encoder = Encoder(tokenizer, window)
         self.fingerprint = fingerprint(str(model.dtype), tokenizer.chat_template, *map(_sample, model.parameters()))
         self._own_attention = model.config._attn_implementation
-        self._scores: LRUCache[Query, float] = LRUCache(_REMEMBERED_SCORES)
 
     @property
     def about(self) -> dict[str, str | None]:
@@ -52,22 +51,16 @@ class LocalModel:
         return scorer
 
     @torch.inference_mode()
-    def score(self, queries: Sequence[Query]) -> np.ndarray:
-        scores = {query: self._scores[query] for query in queries if query in self._scores}
-        new = [query for query in dict.fromkeys(queries) if query not in scores]
-        prefixes = {text: tuple(self.encoder.prefix(text)) for text in {query.prefix for query in new}}
+    def _score(self, queries: list[Query]) -> dict[Query, float]:
+        prefixes = {text: tuple(self.encoder.prefix(text)) for text in {query.prefix for query in queries}}
         asked: dict[Prefix, list[Query]] = defaultdict(list)
         branches: dict[Prefix, list[Branch]] = defaultdict(list)
-        for query in new:
+        for query in queries:
             if answer := self.encoder.part(query.answer):
                 asked[prefixes[query.prefix]].append(query)
                 branches[prefixes[query.prefix]].append(Branch(self.encoder.part(query.context), answer))
-            else:
-                scores[query] = 0.0  # an empty answer is certain
-        if branches:
-            scores.update(zip((q for group in asked.values() for q in group), self.scorer.score(branches), strict=True))
-        self._scores.update(scores)
-        return np.array([scores[query] for query in queries], np.float64)
+        scores = zip((query for group in asked.values() for query in group), self.scorer.score(branches), strict=True)
+        return dict.fromkeys(queries, 0.0) | dict(scores)
 
     def generate(self, chats: Sequence[Chat], max_tokens: int) -> list[str]:
         plain = Conversation((), min(max_tokens, self.encoder.max_part))
@@ -105,8 +98,7 @@ class LocalModel:
         return replies
 
     def forget(self) -> None:
-        """Drop every remembered prefix and score."""
-        self._scores.clear()
+        super().forget()
         if isinstance(self.scorer, PackedScorer):
             self.scorer.pasts.clear()
 
@@ -117,9 +109,6 @@ class LocalModel:
             self._unprepared = False
         if self.model.config._attn_implementation != self._own_attention:
             self.model.set_attn_implementation(self._own_attention)
-
-    def __deepcopy__(self, memo: dict) -> "LocalModel":
-        return self  # Gymnasium copies an environment's arguments; one model serves them all
 
 
 class _Draws:

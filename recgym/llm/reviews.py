@@ -68,6 +68,9 @@ class ReviewMeasures:
         inputs = self._tokenizer(cut, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt")
         return self._classifier(inputs["input_ids"], attention_mask=inputs["attention_mask"]).logits.softmax(1).numpy()
 
+    def __reduce__(self) -> tuple:
+        return load_measures, tuple(self.models.values())
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "ReviewMeasures":
         return self  # loaded models serve the whole process
 

@@ -21,7 +21,7 @@ _CASES_AT_ONCE = 16
 def listing(catalog: Catalog, history: Sequence[int] | np.ndarray = ()) -> str:
     """The start of a list of favourites. Both agents use this wording, so the model reads a history once."""
     titles = "".join(f" {catalog.titles[item]}," for item in history if item != EMPTY)
-    return f"My favorite {catalog.noun}s:{titles}"
+    return f"My favorite {catalog.words['items']}:{titles}"
 
 
 class TitleReader:

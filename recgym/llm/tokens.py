@@ -1,13 +1,14 @@
 """Text to tokens, such that text is only ever text and always fits the model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from recgym.llm.base import Chat
 
 MAX_PREFIX_TOKENS = 2048
 MAX_PART_TOKENS = 128  # a context, an answer or a generated reply
 MAX_CONVERSATION_TOKENS, MAX_REPLY_TOKENS = 32_768, 1024
+_Text = TypeVar("_Text", list[int], str)
 _PLACEHOLDER = "\x00message\x00"
 
 
@@ -23,15 +24,15 @@ class Encoder:
         self._before_message, self._after_message = self._frames(["user"])
 
     def part(self, text: str) -> list[int]:
-        return _cut(self._plain(text), self.max_part)
+        return cut(self._plain(text), self.max_part)
 
     def prefix(self, prefix: str | Chat) -> list[int]:
         """The start of a sequence: never empty."""
         if isinstance(prefix, str):
-            return _cut(self._start + self._plain(prefix), self.max_prefix) or [self.tokenizer.eos_token_id]
+            return cut(self._start + self._plain(prefix), self.max_prefix) or [self.tokenizer.eos_token_id]
         ending = self._after_message + self.part(prefix.opening)
         room = self.max_prefix - len(self._before_message) - len(ending)
-        return self._before_message + _cut(self._plain(prefix.message), room) + ending
+        return self._before_message + cut(self._plain(prefix.message), room) + ending
 
     def conversation(self, messages: Sequence[tuple[str, str]], reply: int) -> list[int]:
         """With room for a reply of so many tokens. The longest messages are cut first."""
@@ -39,7 +40,7 @@ class Encoder:
         contents = [self._plain(content) for _, content in messages]
         room = min(MAX_CONVERSATION_TOKENS, self._window - reply) - sum(map(len, (*frames, ending)))
         for done, place in enumerate(sorted(range(len(contents)), key=lambda place: len(contents[place]))):
-            contents[place] = _cut(contents[place], max(room, 0) // (len(contents) - done))
+            contents[place] = cut(contents[place], max(room, 0) // (len(contents) - done))
             room -= len(contents[place])
         return [token for pair in zip(frames, contents, strict=True) for part in pair for token in part] + ending
 
@@ -59,7 +60,7 @@ class Encoder:
         return [self.tokenizer.encode(side, add_special_tokens=False) for side in frame.split(_PLACEHOLDER)]
 
 
-def _cut(tokens: list[int], limit: int) -> list[int]:
+def cut(tokens: _Text, limit: int) -> _Text:
     """Keep the start and the end, which say what is asked, in equal halves."""
     if len(tokens) <= limit:
         return tokens

@@ -78,21 +78,22 @@ class ItemKNN(Scorer):
         """`similarities` has a row per item of a history."""
         return similarities
 
-    def _blocks(self, rows: Interactions, step: int) -> Iterator[np.ndarray]:
-        """The similarities of `step` items at a time to all items."""
+    def _blocks(self, rows: Interactions) -> Iterator[tuple[slice, sparse.csr_array]]:
+        """The similarities of some items at a time to all items."""
         columns = rows.matrix(rows.item_counts[rows.items] ** -0.5)
         transposed = sparse.csr_array(columns.T)
-        for start in range(0, rows.n_items, step):
-            block = (transposed[start : start + step] @ columns).toarray()
-            np.fill_diagonal(block[:, start:], 0)
-            yield block
+        pairs = np.bincount(rows.items, rows.user_counts[rows.users], rows.n_items)
+        return ((span, transposed[span] @ columns) for span in _spans(np.minimum(pairs, rows.n_items)))
 
     def _nearest(self, rows: Interactions) -> Arrays:
-        count, items, similarities = min(self.neighbours, rows.n_items), [], []
-        for block in self._blocks(rows, max(_SIMILARITIES_AT_ONCE // rows.n_items, 1)):
-            items.append(np.argpartition(block, -count)[:, -count:].astype(np.int32))
-            similarities.append(np.take_along_axis(block, items[-1], axis=1))
-        return {"items": np.concatenate(items), "similarities": np.concatenate(similarities)}
+        shape = rows.n_items, min(self.neighbours, rows.n_items)
+        items, similarities = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        for span, block in self._blocks(rows):
+            for item, cells in enumerate(map(slice, block.indptr, block.indptr[1:]), span.start):
+                others, values = block.indices[cells], block.data[cells] * (block.indices[cells] != item)
+                best = np.argpartition(values, -shape[1])[-shape[1] :] if len(values) > shape[1] else slice(None)
+                items[item, : len(values)], similarities[item, : len(values)] = others[best], values[best]
+        return {"items": items, "similarities": similarities}
 
 
 @dataclass
@@ -108,14 +109,27 @@ class Nearby(ItemKNN):
         weights = self.recency ** np.arange(len(similarities))[::-1, None]
         return similarities * weights / weights.sum()
 
-    def _blocks(self, rows: Interactions, step: int) -> Iterator[np.ndarray]:
-        scales = (rows.item_counts + 3.0) ** -0.5
-        for start in range(0, rows.n_items, step):
-            own = np.flatnonzero((rows.items >= start) & (rows.items < start + step))
-            block = np.zeros((min(step, rows.n_items - start), rows.n_items))
-            for gap in (*range(-self.span, 0), *range(1, self.span + 1)):
-                pairs = own[
-                    (rows.starts[rows.users[own]] <= own + gap) & (own + gap < rows.starts[rows.users[own] + 1])
-                ]
-                np.add.at(block, (rows.items[pairs] - start, rows.items[pairs + gap]), self.closeness ** abs(gap))
-            yield (block * scales[start : start + step, None] * scales).astype(np.float32)
+    def _blocks(self, rows: Interactions) -> Iterator[tuple[slice, sparse.csr_array]]:
+        scales = (rows.item_counts + 3).astype(np.float32) ** -0.5
+        by_item, starts = np.argsort(rows.items, kind="stable"), np.concatenate([[0], np.cumsum(rows.item_counts)])
+        gaps = np.delete(np.arange(-self.span, self.span + 1), self.span)
+        weights = (self.closeness ** np.abs(gaps)).astype(np.float32)
+        for span in _spans(rows.item_counts * len(gaps)):
+            own = by_item[starts[span.start] : starts[span.stop], None]
+            within = (rows.starts[rows.users[own]] <= own + gaps) & (own + gaps < rows.starts[rows.users[own] + 1])
+            # The product of items x their rows, and rows x the items around them.
+            others = rows.items.take(own + gaps, mode="clip")
+            values = (weights * within * scales[others]).ravel(), others.ravel(), np.arange(len(own) + 1) * len(gaps)
+            around = sparse.csr_array(values, (len(own), rows.n_items))
+            owners = (
+                scales[rows.items[own[:, 0]]],
+                np.arange(len(own)),
+                starts[span.start : span.stop + 1] - starts[span.start],
+            )
+            yield span, sparse.csr_array(owners, (span.stop - span.start, len(own))) @ around
+
+
+def _spans(work: np.ndarray) -> Iterator[slice]:
+    """Consecutive items whose work adds up to about `_SIMILARITIES_AT_ONCE`."""
+    cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(work) // _SIMILARITIES_AT_ONCE)) + 1), len(work)]
+    return map(slice, cuts, cuts[1:])

@@ -14,6 +14,8 @@ from torch.nn.functional import softplus
 from recgym.data import History, Interactions
 from recgym.models.training import NeuralScorer, batches
 
+_VECTORS, _EPOCH_ROWS = 40_000, 1_500_000
+
 
 class _Vectors(nn.Module):
     """Users, then items: the trained weights, and the vectors that scoring uses."""
@@ -44,7 +46,9 @@ class MF(NeuralScorer):
 
     def _losses(self, rows: Interactions, rng: np.random.Generator) -> Iterator[torch.Tensor]:
         weights = self._vectors.weights
-        for batch in batches(len(rows), self.batch, rng):
+        # A step touches every vector, so a large log gets larger batches rather than more of them.
+        size = max(self.batch, len(weights) * self.batch // _VECTORS)
+        for batch in batches(len(rows), size, rng, max(_EPOCH_ROWS // size, 1)):
             negatives = rng.integers(rows.n_items, size=len(batch))
             nodes = np.concatenate([rows.users[batch], rows.n_users + rows.items[batch], rows.n_users + negatives])
             user, liked, other = self._propagate(rows).index_select(0, self._tensor(nodes)).chunk(3)

@@ -10,6 +10,9 @@ from torch import nn
 from recgym.data import History, Interactions
 from recgym.models.training import NeuralScorer, batches
 
+_EPOCH_STEPS = 24
+_MOST_WEIGHTS = 12_000_000  # of the first layer, which is narrower for a large catalogue
+
 
 class _Autoencoder(nn.Module):
     def __init__(self, n_items: int, hidden: int, latent: int) -> None:
@@ -36,11 +39,11 @@ class MultVAE(NeuralScorer):
         return (self._scores([history])[0].log_softmax(dim=0),)
 
     def _build(self, rows: Interactions) -> _Autoencoder:
-        self._autoencoder = _Autoencoder(rows.n_items, self.hidden, self.dimension)
+        self._autoencoder = _Autoencoder(rows.n_items, min(self.hidden, _MOST_WEIGHTS // rows.n_items), self.dimension)
         return self._autoencoder
 
     def _losses(self, rows: Interactions, rng: np.random.Generator) -> Iterator[torch.Tensor]:
-        for users in batches(rows.n_users, self.batch, rng):
+        for users in batches(rows.n_users, self.batch, rng, _EPOCH_STEPS):
             histories = [rows.history(user) for user in users]
             mean, log_variance = self._encode(histories)
             logits = self._autoencoder.decode(mean + torch.randn_like(mean) * (log_variance / 2).exp())

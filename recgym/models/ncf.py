@@ -13,6 +13,8 @@ from recgym.data import History, Interactions
 from recgym.models.training import NeuralScorer, batches
 from recgym.utils.checks import InputError
 
+_EPOCH_STEPS = 2000
+
 
 class _Network(nn.Module):
     def __init__(self, rows: Interactions, dimension: int, product: bool, perceptron: bool) -> None:
@@ -49,7 +51,7 @@ class NCF(NeuralScorer):
         return _Network(rows, self.dimension, *self.parts)
 
     def _losses(self, rows: Interactions, rng: np.random.Generator) -> Iterator[torch.Tensor]:
-        for batch in batches(len(rows), self.batch, rng):
+        for batch in batches(len(rows), self.batch, rng, _EPOCH_STEPS):
             items = np.column_stack([rows.items[batch], rng.integers(rows.n_items, size=(len(batch), self.negatives))])
             users = np.repeat(rows.users[batch, None], items.shape[1], axis=1)
             logits = self.network(self._tensor(users), self._tensor(items))

@@ -13,6 +13,7 @@ from recgym.models.encoders import Convolutional, Encoder, Recurrent, Transforme
 from recgym.models.training import NeuralScorer, batches
 
 _PADDING = -1
+_EPOCH_POSITIONS = 1_200_000  # with padding
 _POOLED_POSITIONS = 2**24  # positions x items held at once
 
 
@@ -73,7 +74,7 @@ class SequenceScorer(NeuralScorer):
         windows, targets, backwards = self._examples(rows, rng)
         proposal = np.sqrt(rows.item_counts + 1.0)
         proposal /= proposal.sum()
-        for batch in batches(len(windows), self.batch, rng):
+        for batch in batches(len(windows), self.batch, rng, _EPOCH_POSITIONS // (self.batch * self.window)):
             real = np.flatnonzero(targets[batch] != _PADDING)
             states = self._encoder(self._tensor(windows[batch]), self._tensor(backwards[batch]))
             states = states.flatten(0, 1).index_select(0, self._tensor(real))

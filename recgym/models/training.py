@@ -19,7 +19,7 @@ from recgym.utils.progress import progress
 
 _VALIDATION_USERS = 500  # at most, and at most a third of all
 _VALIDATION_SHARE = 0.2
-_CHECKS = 10
+_CHECKS, _FEWEST_STEPS = 10, 8
 
 
 @dataclass
@@ -99,6 +99,9 @@ def validation_split(rows: Interactions) -> tuple[np.ndarray, Interactions, Inte
     return users, *rows.hold_out(users, _VALIDATION_SHARE, "validation")
 
 
-def batches(count: int, size: int, rng: np.random.Generator, at_least: int = 8) -> list[np.ndarray]:
-    """Shuffled indices in batches of about `size`; smaller ones if an epoch would otherwise have too few steps."""
-    return np.array_split(rng.permutation(count), min(max(count // size, at_least), count)) if count else []
+def batches(count: int, size: int, rng: np.random.Generator, most: int) -> list[np.ndarray]:
+    """Shuffled indices in batches of about `size`; smaller ones if an epoch would otherwise have too few steps.
+
+    An epoch has at `most` so many, which bounds the time that a large log takes: each epoch then meets a sample of it.
+    """
+    return np.array_split(rng.permutation(count), min(max(count // size, _FEWEST_STEPS), count))[:most] if count else []

@@ -1,5 +1,6 @@
 """Fitted arrays and other files on disk, keyed by a fingerprint of everything that produced them."""
 
+import errno
 import hashlib
 import inspect
 import os
@@ -77,6 +78,10 @@ def cached_file(
             write(draft)
             draft.replace(path)
         return cast(_Content, read(path))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"there is no room in {folder}; make some, or set RECGYM_CACHE to another folder") from error
     finally:
         draft.unlink(missing_ok=True)
         lock.release()

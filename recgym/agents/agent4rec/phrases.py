@@ -49,7 +49,7 @@ class Phrases:
             for query in (
                 *wording.phrase_given_item(phrase, self._catalog, item),
                 wording.item_given_phrase(phrase, self._catalog, item),
-                wording.item_given_phrase(wording.ANY_ITEMS, self._catalog, item),
+                wording.item_given_phrase(self._catalog.words["kinds"], self._catalog, item),
             )
         ]
 

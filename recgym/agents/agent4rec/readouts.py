@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from recgym.agents.agent4rec import wording
-from recgym.agents.deliberation import deliberate
+from recgym.agents.deliberation import deliberate, yes_odds
 from recgym.agents.persona import Persona
 from recgym.data import Catalog
 from recgym.llm import Chat, LanguageModel, Query
@@ -73,4 +73,24 @@ class Reasoning:
         return Reading(*deliberate(llm, chats, self.reason_tokens))
 
 
-READOUTS: dict[str, Readout] = {"llm": Likelihood(), "reasoning": Reasoning()}
+@dataclass(frozen=True)
+class YesOrNo:
+    """The odds of yes against no, for a model that cannot tell a title's likelihood."""
+
+    calibration_users: int = 64
+    needs = frozenset({"odds"})
+
+    def prompts(self, catalog: Catalog, offer: Offer) -> list[Chat]:
+        return [wording.verdict(offer.persona, catalog, item) for item in offer.items]
+
+    def read(self, llm: LanguageModel, catalog: Catalog, offers: Sequence[Offer]) -> Reading:
+        chats = [chat for offer in offers for chat in self.prompts(catalog, offer)]
+        return Reading(yes_odds(llm, chats, [""] * len(chats)), [""] * len(chats))
+
+
+READOUTS: dict[str, tuple[Readout, ...]] = {"llm": (Likelihood(), YesOrNo()), "reasoning": (Reasoning(),)}
+
+
+def readout_for(user_model: str, llm: LanguageModel) -> Readout:
+    """The best that the language model allows."""
+    return next((readout for readout in READOUTS[user_model] if readout.needs <= llm.offers), READOUTS[user_model][-1])

@@ -36,7 +36,7 @@ class Taste:
 
     def __init__(self, grounding: Grounding, llm: LanguageModel, readout: Readout) -> None:
         if missing := readout.needs - llm.offers:
-            raise InputError(f"{readout} needs a language model that offers {', '.join(sorted(missing))}")
+            raise InputError(f"the user reads log-probabilities, and this language model offers no {min(missing)}")
         self.grounding, self.llm, self.readout = grounding, llm, readout
         self._catalog = grounding.dataset.catalog
         examples = list(islice(grounding.examples(_PAIRS_PER_USER), readout.calibration_users))

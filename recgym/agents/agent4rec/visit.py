@@ -108,19 +108,23 @@ class Visit:
                 examples[outcome.cause].append(titles[outcome.item])
         points = dict(sorted(points.items(), key=lambda pair: -abs(pair[1])))
         satisfaction = int(np.clip(round(self._dynamics.neutral_satisfaction + sum(points.values())), 1, 10))
-        return satisfaction, points, wording.review(satisfaction, {cause: examples[cause] for cause in points})
+        return (
+            satisfaction,
+            points,
+            wording.review(self._catalog, satisfaction, {cause: examples[cause] for cause in points}),
+        )
 
     def _remember(self, outcomes: list[Outcome], vectors: np.ndarray) -> None:
-        memories, page, titles = self.memories, len(self.pages), self._catalog.titles
+        memories, page = self.memories, len(self.pages)
         now = memories.clock = memories.clock + 1
-        facts = [Record(wording.fact(titles[o.item], page, o.stars), now, item=o.item) for o in outcomes]
+        facts = [Record(wording.fact(self._catalog, o.item, page, o.stars), now, item=o.item) for o in outcomes]
         memories.facts.write(facts, vectors)
         memories.feelings.write([Record(o.feeling, now, o.worth, o.cause, o.item) for o in outcomes], vectors)
 
     def _reflect(self) -> None:
         now = self.memories.clock
         valence, cause = self.memories.feelings.reflect(since=now - min(_REFLECT_EVERY, len(self.pages)) + 1)
-        text = wording.reflection(valence, cause)
+        text = wording.reflection(self._catalog, valence, cause)
         self.memories.reflections.write([Record(text, now, valence, cause)], load_embedder().embed([text]))
 
     def _interview(self, exit_draw: float | None) -> Interview:
@@ -132,4 +136,6 @@ class Visit:
         else:
             left_because = next((cause for cause in points if points[cause] < 0), Cause.TIRED)
         reasons = {cause.value: value for cause, value in points.items()}
-        return Interview(satisfaction, reasons, left_because.value, f"{verdict} {wording.farewell(left_because)}")
+        return Interview(
+            satisfaction, reasons, left_because.value, f"{verdict} {wording.farewell(self._catalog, left_because)}"
+        )

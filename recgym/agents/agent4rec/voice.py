@@ -40,14 +40,16 @@ class Voice:
         if named := [o.feeling for o in visit.outcomes if _mention(self._catalog.titles[o.item]).search(question)]:
             return " ".join(dict.fromkeys(named))
         if any(title in question[1:] and _mention(title).search(question, 1) for title in self._distinct_titles):
-            return wording.NOT_SHOWN
+            return wording.not_shown(self._catalog)
         cue = load_embedder().embed([question])[0]
-        closeness = {topic: (load_embedder().embed(asked) @ cue).max() for topic, asked in wording.TOPICS.items()}
+        closeness = {
+            topic: (load_embedder().embed(asked) @ cue).max() for topic, asked in wording.topics(self._catalog).items()
+        }
         topic = max(closeness, key=closeness.__getitem__)
         if closeness[topic] >= _SAME_QUESTION:
             return self._record(visit, topic)
         review = self._record(visit, "review")
-        chat = wording.question(visit.persona, [*visit.recall(cue, _RECALLED), review], question)
+        chat = wording.question(visit.persona, self._catalog, [*visit.recall(cue, _RECALLED), review], question)
         reply = chat.opening + self._llm.generate([chat], _ANSWER_TOKENS)[0]
         # Given the title of a skipped film, small models claim to have watched it.
         answer = " ".join(self._safe_sentences(reply, [o.item for o in visit.outcomes if o.stars]))
@@ -55,13 +57,15 @@ class Voice:
 
     def _record(self, visit: Visit, topic: str) -> str:
         if topic == "taste" or not visit.pages:
-            return wording.persona(visit.persona, None)
+            return wording.persona(visit.persona, self._catalog, titled=False)
         watched = sorted((outcome for outcome in visit.outcomes if outcome.stars), key=lambda outcome: -outcome.stars)
         films = [(self._catalog.titles[outcome.item], outcome.stars) for outcome in watched]
         return {
-            "leaving": wording.farewell(Cause(visit.interview.left_because) if visit.interview else None),
-            "best and worst": wording.best_and_worst(films),
-            "watched": wording.watched(films),
+            "leaving": wording.farewell(
+                self._catalog, Cause(visit.interview.left_because) if visit.interview else None
+            ),
+            "best and worst": wording.best_and_worst(self._catalog, films),
+            "watched": wording.watched(self._catalog, films),
             "review": visit.look_back()[2],
         }[topic]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from recgym.data.dataset import Dataset
-from recgym.data.delimited import files_like, json_lines
+from recgym.data.files import files_like, json_lines
 from recgym.data.platform.records import Record, stars_of, time_of
 from recgym.utils.checks import InputError
 
@@ -44,20 +44,21 @@ def write(rows: Rows, path: Path) -> None:
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    found = {table: files_like(folder, f"{table}.json") or files_like(folder, f"{table}.json.gz") for table in TABLES}
+    found = {table: files_like(folder, f"{table}.json") for table in TABLES}
     if missing := [f"{table}.json" for table in TABLES if not found[table]]:
         raise InputError(f"{folder} has no {' or '.join(missing)}; a platform has user.json, item.json and review.json")
     return {table: paths[0] for table, paths in found.items()}
 
 
 def rows_of_files(files: dict[str, Path]) -> Rows:
-    return {
+    numbered = {
         "user": json_lines(files["user"], "a user with a user_id", lambda user, line: (str(user["user_id"]), line)),
         "item": json_lines(files["item"], "an item with an item_id", lambda item, line: (str(item["item_id"]), line)),
         "review": json_lines(
             files["review"], "a review with review_id, user_id, item_id and any date in ISO form", _review_row
         ),
     }
+    return {table: (row for _, row in rows) for table, rows in numbered.items()}
 
 
 def rows_of_dataset(dataset: Dataset) -> Rows:

@@ -7,17 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from recgym.data.columns import Options
 from recgym.data.dataset import Dataset
+from recgym.data.files import files_like
 from recgym.data.platform.records import categories_of, title_of
 from recgym.data.platform.store import Platform
 from recgym.utils.checks import InputError
 
-MARKER = "review.json*"
-_CATEGORIES = 256  # the commonest become genres
 _ROWS_AT_ONCE = 500_000
 
 
-def read_platform(folder: Path) -> Dataset:
+def is_platform(folder: Path) -> bool:
+    return bool(
+        files_like(folder, "review.json") and (files_like(folder, "user.json") or files_like(folder, "item.json"))
+    )
+
+
+def read_platform(folder: Path, options: Options) -> Dataset:
     platform, parts = Platform.of(folder), []
     rows = platform.stream("SELECT user, item, stars, time FROM review INDEXED BY by_user")
     while part := list(islice(rows, _ROWS_AT_ONCE)):
@@ -31,8 +37,7 @@ def read_platform(folder: Path) -> Dataset:
     except (TypeError, KeyError) as error:
         raise InputError(f"the item.json in {folder} has malformed categories or shelves ({error!r})") from error
     items = pd.DataFrame(described, columns=["item", "title", "genres", "type"]).drop_duplicates("item", keep="last")
-    common = set(items["genres"].explode().value_counts().index[:_CATEGORIES])
-    items["genres"] = [[genre for genre in genres if genre in common] for genres in items["genres"]]
-    dataset = Dataset.from_frames(pd.concat(parts, ignore_index=True), items.astype({"item": "string[pyarrow]"}))
-    nouns = items["type"].dropna().unique()
-    return replace(dataset.called(str(nouns[0])) if len(nouns) == 1 else dataset, folder=folder.resolve())
+    log, nouns = pd.concat(parts, ignore_index=True), items.pop("type").dropna().unique()
+    log.attrs["file"], items.attrs["file"] = folder / "review.json", folder / "item.json"
+    usual = {"noun": str(nouns[0]) if len(nouns) == 1 else "item", "scale": (1, 5)}
+    return replace(Dataset.from_frames(log, items, **usual | dict(options)), folder=folder.resolve())

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from math import isfinite
 from typing import Any
 
-from recgym.data.catalog import label, without_html
+from recgym.data.titles import label, without_html
 
 Record = dict[str, Any]
 MEAN_FIELDS = ("stars", "average_stars", "average_rating")

@@ -17,7 +17,8 @@ from recgym.utils.progress import say
 
 
 class Platform:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, source: Dataset | Path) -> None:
+        self._source = source
         self.fingerprint, self._lock = path.stem, threading.Lock()
         self._database = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)
 
@@ -28,13 +29,13 @@ class Platform:
             texts = () if data.rows.reviews is None else data.rows.reviews
             ids = data.user_ids.tolist(), data.item_ids.tolist(), data.demographics.to_csv()
             key = fingerprint(data.rows.fingerprint, data.times, *ids, *texts)
-            return cls._indexed(key, repr(data), lambda: index.rows_of_dataset(data))
+            return cls._indexed(key, data, lambda: index.rows_of_dataset(data))
         folder = Path(str(data.folder) if isinstance(data, Dataset) else data).expanduser()
         if not folder.is_dir():
             raise InputError(f"there is no folder {folder}")
         files = index.files_in(folder)
         key = fingerprint([(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files.values()])
-        return cls._indexed(key, str(folder), lambda: index.rows_of_files(files))
+        return cls._indexed(key, folder.resolve(), lambda: index.rows_of_files(files))
 
     def record(self, table: str, record_id: str) -> Record | None:
         """A `"user"` or an `"item"`. Of several with one id, the last."""
@@ -55,20 +56,23 @@ class Platform:
         return self._database.execute(query)
 
     @classmethod
-    def _indexed(cls, key: str, name: str, rows: Callable[[], index.Rows]) -> "Platform":
+    def _indexed(cls, key: str, source: Dataset | Path, rows: Callable[[], index.Rows]) -> "Platform":
         def write(path: Path) -> None:
-            say(f"Indexing {name}")
+            say(f"Indexing {source}")
             index.write(rows(), path)
 
-        return cached_file("platform", f"{key}-{index.VERSION}.sqlite", write, cls._opened)
+        return cached_file("platform", f"{key}-{index.VERSION}.sqlite", write, lambda path: cls._opened(path, source))
 
     @classmethod
-    def _opened(cls, path: Path) -> "Platform | None":
+    def _opened(cls, path: Path, source: Dataset | Path) -> "Platform | None":
         try:
-            platform = cls(path) if path.is_file() else None
+            platform = cls(path, source) if path.is_file() else None
             return platform if platform and platform.select("SELECT max(rowid) FROM review") else None
         except sqlite3.DatabaseError:
             return None
+
+    def __reduce__(self) -> tuple:
+        return Platform.of, (self._source,)
 
     def __deepcopy__(self, memo: dict) -> "Platform":
         return self  # Gymnasium copies an environment's arguments; the database never changes

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from recgym.data.delimited import files_like, read_text
+from recgym.data.files import files_like, read_text
 from recgym.data.platform.records import Record
 from recgym.utils.checks import InputError
 

@@ -47,7 +47,7 @@ class Tasks:
             raise InputError(f"tasks must be a folder that holds tasks and groundtruth; got {type(folder).__name__}")
         given, notes = ([], []) if folder is None else _matched(dataset, kind, folder)
         platform, taken = Platform.of(dataset), {task.user for task in given}
-        dataset = dataset.in_order() if dataset.timed and np.ptp(dataset.times) > 0 else dataset
+        dataset = dataset.in_order()
         made = [task for task in _held_out(dataset, platform, kind) if task.user not in taken]
         listed = given + [task for task in made if not (given and task.group == "evaluation")]
         if len(made) < _FEWEST or {task.group for task in listed} != set(GROUPS):

@@ -41,7 +41,6 @@ class AFLCore(Core):
         *,
         data: Source | None = None,
         shares: Sequence[float] | None = None,
-        noun: str | None = None,
         users: str = "training",
         llm: str | os.PathLike[str] | LanguageModel = DEFAULT_LLM,
         device: str | None = None,
@@ -64,8 +63,7 @@ class AFLCore(Core):
             raise InputError(
                 'base takes a trained policy\'s .base; to give afl another base, use the policy "afl+NAME"'
             )
-        dataset = load_dataset(data).next_item_split(shares)
-        self.dataset = dataset = dataset if noun is None else dataset.called(noun)
+        self.dataset = dataset = load_dataset(data).next_item_split(shares)
         self.users = users_with_cases(dataset, users, candidates)
         self._cases, self._distractors = Cases.at(dataset.rows, dataset.rows.starts[1:] - 1), Distractors(dataset.rows)
         self._has_case = _has_case(dataset, candidates)

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from recgym.agents.agent4rec import READOUTS, Arrival, Dynamics, LLMUser, Pages, UserModel, distil
+from recgym.agents.agent4rec import READOUTS, Arrival, Dynamics, LLMUser, Pages, UserModel, distil, readout_for
 from recgym.agents.grounding import REWARD_MODELS, Grounding
 from recgym.data import load_dataset
-from recgym.data.dataset import DEFAULT_SHARES
 from recgym.data.sources import Source
 from recgym.envs.agent4rec.actions import ACTIONS, RANKED_ACTIONS, Slate
 from recgym.envs.agent4rec.adverts import Adverts, Campaign
@@ -62,9 +61,7 @@ class Agent4RecCore(Core):
         one_of("reward_model", reward_model, REWARD_MODELS)
         self._reward, self._remember = checked_reward(reward, TERMS), flag("remember", remember)
         dynamics, grounding = _dynamics(dynamics), flag("grounding", grounding)
-        self.dataset = load_dataset(data)
-        if split is not None or shares is not None:
-            self.dataset = self.dataset.split(split or "random", DEFAULT_SHARES if shares is None else shares)
+        self.dataset = load_dataset(data).split(split, shares)
         self.users = self.dataset.users(users)
         self.campaign = None if adverts is None else Campaign(adverts, self.dataset)
         pages = whole_number("pages", pages, 1, 100)
@@ -74,7 +71,8 @@ class Agent4RecCore(Core):
         if kind := built_in_user(user_model, UserModel, READOUTS, grounding):
             if kind == "distilled" and remember:
                 raise InputError('the distilled user has no memory across visits; remember needs user_model="llm"')
-            readout, llm = READOUTS["llm" if kind == "distilled" else kind], load_llm(llm, device, dtype)
+            llm = load_llm(llm, device, dtype)
+            readout = readout_for("llm" if kind == "distilled" else kind, llm)
             teacher = LLMUser(Grounding(self.dataset, reward_model), llm, readout, dynamics, grounding)
             self.user_model = distil(teacher, pages, page_size) if kind == "distilled" else teacher
 

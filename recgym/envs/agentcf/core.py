@@ -44,7 +44,6 @@ class AgentCFCore(Core):
         sample: str | None = None,
         size: int | None = None,
         length: int | None = None,
-        noun: str | None = None,
         users: str = "training",
         llm: str | os.PathLike[str] | LanguageModel = DEFAULT_LLM,
         device: str | None = None,
@@ -67,8 +66,7 @@ class AgentCFCore(Core):
         kind = built_in_user(user_model, UserModel, READOUTS, flag("grounding", grounding))
         if not isinstance(base, BaseRecommender | None):
             raise InputError("base takes a trained policy's .base")
-        dataset = sampled(load_dataset(data), sample, size, length)
-        self.dataset = dataset = dataset if noun is None else dataset.called(noun)
+        self.dataset = dataset = sampled(load_dataset(data), sample, size, length)
         self.users = dataset.users(users)
         self._circles = [self.users] if users == "all" else list(map(dataset.users, _GROUPS))
         self._histories, self._distractors = held_out_cases(dataset, "test").histories, Distractors(dataset.known)

@@ -1,10 +1,12 @@
 """AFL set up for experiments."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from recgym.data import Dataset
 from recgym.data.cases import CANDIDATES
 from recgym.envs.afl import AFLCore
 from recgym.envs.afl.core import checked_candidates, users_with_cases
@@ -49,13 +51,18 @@ class LoopSimulation(Simulation[AFLCore, Dialogues]):
     family, visits_class = "AFL", Dialogues
     fixed: ClassVar = {"indices": True}
 
+    @cached_property
+    def split(self) -> Dataset:
+        return self.settings["data"].next_item_split(self.settings.get("shares"))
+
     def is_checked(self, policy: Any) -> bool:
         unfitted_base = isinstance(policy, RecAgent) and policy.base is not None and not hasattr(policy.base, "fit")
         return super().is_checked(policy) and not unfitted_base
 
     def _evaluation_users(self) -> np.ndarray:
-        dataset = self.settings["data"].next_item_split(self.settings.get("shares"))
-        return users_with_cases(dataset, "evaluation", checked_candidates(self.settings.get("candidates", CANDIDATES)))
+        return users_with_cases(
+            self.split, "evaluation", checked_candidates(self.settings.get("candidates", CANDIDATES))
+        )
 
     def _fit(self, policy: Policy) -> None:
         if isinstance(policy, RecAgent):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from recgym.agents.agent4rec import LLMUser
+from recgym.data import Dataset
 from recgym.envs.agent4rec import Agent4RecCore
 from recgym.experiments.agent4rec.metrics import offline_accuracy
 from recgym.experiments.agent4rec.visits import PageVisits
@@ -18,6 +19,10 @@ from recgym.utils.checks import InputError, whole_number
 class PageSimulation(Simulation[Agent4RecCore, PageVisits]):
     family, visits_class = "Agent4Rec", PageVisits
     fixed: ClassVar = {"action": "slate"}
+
+    @property
+    def split(self) -> Dataset:
+        return self.settings["data"].split(*map(self.settings.get, ("split", "shares")))
 
     @property
     def llm_user(self) -> LLMUser | None:

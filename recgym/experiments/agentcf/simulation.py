@@ -16,6 +16,7 @@ from recgym.envs.agentcf.board import Board
 from recgym.envs.agentcf.core import stated_tastes
 from recgym.envs.core import as_numbers
 from recgym.experiments.agentcf.visits import CUTOFFS, Rankings, ShelfVisits, ranking_transcript
+from recgym.experiments.running import Job
 from recgym.experiments.simulation import Actor, Simulation, checked_draws, checked_tastes
 from recgym.experiments.visits import Episode
 from recgym.models.base import checked_scores
@@ -24,7 +25,6 @@ from recgym.policies import InteractivePolicy, Policy
 from recgym.policies.agentcf import AgentCF, LLMRank
 from recgym.utils import chance
 from recgym.utils.checks import whole_number
-from recgym.utils.progress import progress
 
 _USERS, _RANKED_AT_ONCE = 100, 32
 
@@ -40,7 +40,7 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
 
     def evaluated(self, count: int | None, trained: bool) -> np.ndarray:
         """Everyone has a test row, but a trained policy must meet new users."""
-        unmet = len(self._sample.users("evaluation"))
+        unmet = len(self.split.users("evaluation"))
         if trained and count is not None:
             whole_number("the number of users whom a trained policy has not met", count, 1, unmet)
         return self.users(count, min(_USERS, unmet) if trained else _USERS)
@@ -54,8 +54,8 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
 
     def candidates(self, users: np.ndarray, draws: int, rows: str) -> tuple[Cases, np.ndarray]:
         """`draws` cases per user, each with its held-out item and nine others in random order."""
-        others = np.hstack([rivals(self._sample, users, self.seed, draw, rows) for draw in range(checked_draws(draws))])
-        cases = held_out_cases(self._sample, rows).select(np.repeat(users, draws))
+        others = np.hstack([rivals(self.split, users, self.seed, draw, rows) for draw in range(checked_draws(draws))])
+        cases = held_out_cases(self.split, rows).select(np.repeat(users, draws))
         candidates = np.column_stack([cases.targets, others.reshape(len(cases.users), -1)])
         lots = chance.uniform(self.seed, "order of candidates", cases.users[:, None], candidates)
         return cases, np.take_along_axis(candidates, lots.argsort(axis=1), axis=1)
@@ -65,16 +65,16 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
     ) -> dict[str, Rankings]:
         """How each fitted policy ranks the `candidates`."""
         cases, candidates = self.candidates(users, draws, rows)
-        users = cases.users
-        episodes: dict[str, list[Episode]] = {name: [] for name in policies}
-        with progress(f"Ranking the {rows} items", len(users) * len(policies)) as advance:
-            for start in range(0, len(users), _RANKED_AT_ONCE):
-                batch, shown = cases.select(part := slice(start, start + _RANKED_AT_ONCE)), candidates[part]
-                for name, policy in policies.items():
-                    scores = self.scores(policy, batch.users, batch.histories, shown)
-                    rankings = np.take_along_axis(shown, best_first(scores, shown, shown != EMPTY), axis=1)
-                    episodes[name] += map(self._ranked, *batch, rankings)
-                    advance(len(shown))
+
+        def play(policy: Policy, places: np.ndarray) -> list[Episode]:
+            batch, shown = cases.select(places), candidates[places]
+            scores = self.scores(policy, batch.users, batch.histories, shown)
+            return list(
+                map(self._ranked, *batch, np.take_along_axis(shown, best_first(scores, shown, shown != EMPTY), 1))
+            )
+
+        job = Job(f"Ranking the {rows} items", policies, play, len(candidates), _RANKED_AT_ONCE)
+        episodes, users = self._episodes(job, *cases, candidates), cases.users
         transcript = partial(ranking_transcript, self.dataset.catalog)
         return {name: Rankings(self.dataset, users, episodes[name], transcript) for name in policies}
 
@@ -98,11 +98,10 @@ class ShelfSimulation(Simulation[AgentCFCore, ShelfVisits]):
         return [replace(had, ratings=rows.history(user).ratings[: len(had.items)], user=user) for user, had in pairs]
 
     def _evaluation_users(self) -> np.ndarray:
-        return np.concatenate(list(map(self._sample.users, ("evaluation", "calibration", "training"))))
+        return np.concatenate(list(map(self.split.users, ("evaluation", "calibration", "training"))))
 
     @cached_property
-    def _sample(self) -> Dataset:
-        """The core's rows, without loading it."""
+    def split(self) -> Dataset:
         return sampled(self.settings["data"], *map(self.settings.get, ("sample", "size", "length")))
 
     def _fit(self, policy: Policy) -> None:

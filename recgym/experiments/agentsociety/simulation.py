@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from recgym.data import Dataset
 from recgym.data.platform.tasks import Tasks
 from recgym.envs.agentsociety import Answer, ChallengeCore
 from recgym.envs.agentsociety.tracks import RankTrack, ReviewTrack
@@ -70,6 +71,10 @@ class ChallengeSimulation(Simulation[ChallengeCore, Attempts]):
             given if isinstance(given, Tasks) else Tasks.of(self.settings["data"], self.kind, given)
         )
         return self.settings["tasks"]
+
+    @property
+    def split(self) -> Dataset:
+        return self.tasks.dataset
 
     def evaluated(self, count: int | None, trained: bool) -> np.ndarray:
         """A folder's tasks are all taken by default, since a score on some of them is comparable with nothing."""

@@ -21,15 +21,10 @@ _COLUMNS = 4  # this many fit 80 characters
 _NAME_WIDTH = 24
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class Result(ABC):
-    env_id: str
-    seed: int
-    settings: dict[str, Any]  # the environment's arguments, as given
-    simulator: dict[str, Any]  # the data, language model and user model that answered
-    seconds: float
-    notes: list[str] = field(default_factory=list)
-    visits: Mapping[str, Visits] = field(default_factory=dict)  # by policy or condition
+class Page(ABC):
+    """A title, notes and tables, which print as text."""
+
+    notes: list[str]
 
     @property
     @abstractmethod
@@ -37,16 +32,6 @@ class Result(ABC):
 
     @abstractmethod
     def sections(self) -> list[Section]: ...
-
-    def to_json(self) -> dict[str, Any]:
-        about = {"env": self.env_id, "seed": self.seed, "settings": self.settings, "simulator": self.simulator}
-        return about | {"notes": self.notes, "seconds": self.seconds}
-
-    def figure(self) -> "Figure":
-        """The result's charts as one matplotlib figure."""
-        from recgym.experiments.output.charts import draw  # matplotlib is slow to import
-
-        return draw(self.sections())
 
     def __rich__(self) -> Group:
         parts: list[Text | Table] = [Text(self.title, "bold"), *map(Text, self.notes)]
@@ -61,8 +46,29 @@ class Result(ABC):
         return text.getvalue()
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class Result(Page):
+    env_id: str
+    seed: int
+    settings: dict[str, Any]  # the environment's arguments, as given
+    simulator: dict[str, Any]  # the data, language model and user model that answered
+    seconds: float
+    notes: list[str] = field(default_factory=list)
+    visits: Mapping[str, Visits] = field(default_factory=dict)  # by policy or condition
+
+    def to_json(self) -> dict[str, Any]:
+        about = {"env": self.env_id, "seed": self.seed, "settings": self.settings, "simulator": self.simulator}
+        return about | {"notes": self.notes, "seconds": self.seconds}
+
+    def figure(self) -> "Figure":
+        """The result's charts as one matplotlib figure."""
+        from recgym.experiments.output.charts import draw  # matplotlib is slow to import
+
+        return draw(self.sections())
+
+
 def _table(grid: Grid) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True, show_header=any(grid[0]))
     for place, name in enumerate(grid[0]):
         words = not place or any(row[place][:1].isalpha() for row in grid[1:])
         widest = max((row[place] for row in grid), key=len)

@@ -4,8 +4,8 @@ import inspect
 import json
 import os
 import platform
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import wraps
 from importlib.metadata import version
@@ -13,13 +13,15 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from recgym.agents.agent4rec import Dynamics
+from recgym.experiments.arguments import plain
+from recgym.experiments.output.journal import FOLDER as JOURNAL
+from recgym.experiments.output.journal import Journal
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import EPISODES, FORMAT, MANIFEST, REPORT, RESULTS, STEPS
+from recgym.experiments.running import Runner
 from recgym.utils.checks import InputError
 from recgym.utils.files import write_whole
 from recgym.utils.progress import say
@@ -31,10 +33,10 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result", bound=Result)
 
 
-def stored(resumed_by: str | None = None) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
-    """Make an experiment store its run in the folder `out`, if given. That is claimed before anything slow starts.
+def stored(resumed_by: str = JOURNAL) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+    """Give an experiment its `workers`, and store its run in the folder `out`, which is claimed before it starts.
 
-    A folder that holds the file `resumed_by` may be used again; the experiment checks that the run is the same.
+    A folder that holds `resumed_by` may be used again. Unless that is the journal, the experiment itself resumes.
     """
 
     def decorate(experiment: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -43,15 +45,22 @@ def stored(resumed_by: str | None = None) -> Callable[[Callable[_Arguments, _Res
             call = inspect.signature(experiment).bind(*args, **kwargs)
             call.apply_defaults()
             given = dict(call.arguments)
-            if (out := given.pop("out")) is None:
-                return experiment(*args, **kwargs)
-            if not isinstance(out, str | os.PathLike):
+            out, settings = given.pop("out"), given.pop("settings")
+            runner = Runner(given.pop("workers", None), given.pop("ray_address", None))
+            if not isinstance(out, str | os.PathLike | None):
                 raise InputError(f"out must be a folder's path; got {out!r}")
-            settings = given.pop("settings")
+            if out is None:
+                with runner.in_charge():
+                    return experiment(*args, **kwargs)
+            arguments = {"command": experiment.__name__, "env": given.pop("env_id")} | given | settings
             with _claim(folder := Path(out).expanduser(), resumed_by):
-                result = experiment(*args, **kwargs)
+                runner.journal = Journal(folder, plain(arguments)) if resumed_by == JOURNAL else None
+                with runner.in_charge():
+                    result = experiment(*args, **kwargs)
                 say(f"{'Updating' if (folder / MANIFEST).exists() else 'Storing'} the run in {folder}")
-                _write(folder, {"command": experiment.__name__, "env": given.pop("env_id")} | given | settings, result)
+                _write(folder, arguments, result)
+                if runner.journal:
+                    runner.journal.remove()
             return result
 
         return run
@@ -59,7 +68,7 @@ def stored(resumed_by: str | None = None) -> Callable[[Callable[_Arguments, _Res
     return decorate
 
 
-def _claim(folder: Path, resumed_by: str | None) -> Any:
+def _claim(folder: Path, resumed_by: str) -> Any:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         found = {path.name for path in folder.iterdir()} - {_LOCK}
@@ -76,17 +85,15 @@ def _claim(folder: Path, resumed_by: str | None) -> Any:
 def _write(folder: Path, experiment: dict[str, Any], result: Result) -> None:
     from recgym.experiments.output.charts import image  # matplotlib is slow to import
 
-    plain, here = {}, Path.cwd()
+    repeatable, here = {}, Path.cwd()
     for name, value in experiment.items():
-        try:
-            plain[name] = _plain(value)
-        except TypeError:
-            continue
+        with suppress(TypeError):
+            repeatable[name] = plain(value, describing=False)
     manifest = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "experiment": plain,
-        "objects": [name for name in experiment if name not in plain],
+        "experiment": repeatable,
+        "objects": [name for name in experiment if name not in repeatable],
         "started_in": os.path.relpath(here, folder.resolve()) if here.drive == folder.resolve().drive else str(here),
         "simulator": result.simulator,
         "packages": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
@@ -103,15 +110,3 @@ def _write(folder: Path, experiment: dict[str, Any], result: Result) -> None:
 def write_results(folder: Path, result: Result) -> None:
     page = {"title": result.title, "sections": [section.to_json() for section in result.sections()]}
     write_whole(folder / RESULTS, json.dumps(result.to_json() | page, indent=1).encode())
-
-
-def _plain(value: Any) -> Any:
-    """An argument as JSON, from which it can be given again. Other objects raise `TypeError`."""
-    if isinstance(value, Mapping | Dynamics):
-        entries = asdict(value) if isinstance(value, Dynamics) else value
-        return {str(key): _plain(entry) for key, entry in entries.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(entry) for entry in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return json.loads(json.dumps(value.item() if isinstance(value, np.generic) else value))

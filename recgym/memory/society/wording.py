@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from recgym.data import Catalog
+from recgym.data.domain import plural
 from recgym.utils.checks import InputError, phrases
 
 Phrases = tuple[str, ...]
@@ -32,13 +33,16 @@ class Profile(NamedTuple):
     def text(self, noun: str) -> str:
         stated = ("Above all I love", self.loves), ("I cannot stand", self.hates)
         learned = ("I like", self.likes), ("I avoid", self.dislikes), ("I am curious about", self.leads)
-        return _sentences(*stated, *learned, (f"My favorite {noun}s", self.favourites)) or f"I enjoy {noun}s."
+        return (
+            _sentences(*stated, *learned, (f"My favorite {plural(noun)}", self.favourites))
+            or f"I enjoy {plural(noun)}."
+        )
 
     def prompt(self, noun: str) -> str:
         """The text as a list of favourites to be continued. A model would take dislikes for likes, so it has none."""
         tastes = self._replace(dislikes=(), hates=(), favourites=())
         favourites = "".join(f" {title}," for title in reversed(self.favourites))
-        return f"{tastes.text(noun) + ' ' if any(tastes) else ''}My favorite {noun}s:{favourites}"
+        return f"{tastes.text(noun) + ' ' if any(tastes) else ''}My favorite {plural(noun)}:{favourites}"
 
 
 class Description(NamedTuple):

@@ -62,7 +62,7 @@ def alignment(judged: Opinions) -> Findings:
         "ones; and the one that is exactly as popular as itself."
     )
     if COLD in tables:
-        order += " As if cold, the user still gains from a title's fame, which a film newer than the model lacks."
+        order += " As if cold, the user still gains from a title's fame, which an item newer than the model lacks."
     return Findings(
         checks,
         [

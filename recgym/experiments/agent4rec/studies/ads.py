@@ -93,7 +93,7 @@ def _cells(dataset: Dataset) -> dict[str, list[int]]:
 
 
 def _slogan(dataset: Dataset, item: int) -> str:
-    kind = " ".join([*dataset.catalog.genres_of(item)[:2], "film"]).lower()
+    kind = " ".join([*dataset.catalog.genres_of(item)[:2], dataset.catalog.noun]).lower()
     return f"An unforgettable {kind} that audiences love."
 
 
