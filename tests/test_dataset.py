@@ -70,8 +70,8 @@ def test_string_ids_repeats_and_missing_metadata():
         ({"user": [1]}, None, "needs a column for the item"),
         ({"user": [], "item": []}, None, "no rows"),
         ({"user": [1], "item": [[1, 2]]}, None, "one value to a cell"),
-        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number, or a date, found 'soon'"),
-        ({"user": [1], "item": [1]}, {"item": ["01"]}, "no item in the items table.*like 01"),
+        ({"user": [1], "item": [1], "time": ["soon"]}, None, "expected a number or a date, found 'soon'"),
+        ({"user": [1], "item": [1]}, {"item": ["01"]}, "none of the log's items are in the items table.*like 01"),
     ],
 )
 def test_bad_tables_are_refused_with_the_cause(log, items, message):

@@ -61,6 +61,8 @@ def respelled(*dates):
         respelled("20.01.2020 00:00", "03.01.2020 00:00", "01.02.2020 00:00"),
         respelled('"Jan 20, 2020"', "3 January 2020", "2020/02/01"),
         respelled("2020-01-20T01:00:00+01:00", "2020-01-03T00:00:00Z", "2020-02-01"),
+        respelled("20200120", "20200103", "20200201"),
+        LOG + "NULL,a,3,\n",
         respelled("1579478400000", "1578009600", "1580515200000000"),
     ],
 )
@@ -110,12 +112,16 @@ def test_every_format_gives_the_data_set_of_the_frames(tmp_path, name):
         ),
         ('user,item,review,rating\n007,1,"two\nlines",3\n007,2,,bad\n', "line 4.*'bad'", {"rating": None}),
         (LOG.replace("007,a", '007,"a'), "line 3: expected a quoted field", None),
-        (LOG.replace("007,b", '007,"b').replace("007,a", '007,a"'), "line 2: expected item_id on one line", None),
+        (LOG.replace("007,b", '007,"b').replace("007,a", '007,a"'), "line 2: expected", None),
         (LOG.replace("007,a", "1.23457E+11,a"), "line 3.*spreadsheet", None),
         (LOG.replace("b", "é").encode("cp1252"), "encoding=cp1252", {"encoding": "cp1252"}),
         (LOG.encode("utf-16"), "encoding", {"encoding": "utf-16"}),
         (LOG + "".join(f"8,{n},4,\n" for n in range(20)) + "9,a,44,\n", "line 25.*scale=1..100", {"scale": "1..100"}),
         (LOG + "".join(f"8,{n},0,\n" for n in range(20)), "line 5.*unrated=0", {"unrated": 0}),
+        (LOG + "".join(f"8,{n},{n % 6 or -1},\n" for n in range(90)), "line 5.*unrated=-1", {"unrated": -1}),
+        (respelled("20012020", "03012020", "01022020"), "line 2.*dates=%d%m%Y", {"dates": "%d%m%Y"}),
+        (respelled("20-01-20", "20-01-03", "20-02-01"), "line 2.*dates=%y-%m-%d", {"dates": "%y-%m-%d"}),
+        ('user,item,rating,review\n1,1,4,"great\n1,2,3,so\n1,3,2,a 12"\n', "line 2.*runs on", None),
         (LOG.partition("\n")[0], "empty", None),
         ("", "empty", None),
     ],
@@ -158,6 +164,27 @@ def test_nothing_is_dropped_or_left_unread_silently(tmp_path):
     assert found["columns"]["log.csv"]["device"] == ""
     for words in ("no rating, first line 7", "no time", "not in items.csv, such as c", "2 of the 4 items", "links.csv"):
         assert words in " ".join(found["notes"])
+
+
+@pytest.mark.parametrize("header", ["id,isbn,title", "book_id,isbn,title", "id,book_id,title"])
+def test_items_are_joined_by_the_column_that_holds_the_logs_ids(tmp_path, header):
+    saved(tmp_path, log__csv="user,book_id\n1,1\n1,2\n", books__csv=f"{header}\n1,2,One\n2,9,Two\n")
+    assert load_dataset(tmp_path).titles == ["One", "Two"]
+
+
+def test_times_of_day_clicks_late_keys_and_parts(tmp_path):
+    log = "user,item,date,time,click\n1,1,2020-01-01,14:00,1\n1,2,2020-01-01,9:30 AM,1\n1,3,2020-01-02,9:00,0\n"
+    late = lines(*({"user": 1, "item": n} for n in range(1001)), {"user": 2, "item": 1, "rating": 4})
+    dataset = load_dataset(saved(tmp_path, a__csv=log, b__jsonl=late) / "a.csv")
+    assert (dataset.item_ids[dataset.rows.items].tolist(), (dataset.times % 86_400).tolist()) == (
+        [2, 1],
+        [34_200, 50_400],
+    )
+    assert load_dataset(tmp_path / "b.jsonl").rows.mean_rating == 4
+    (parts := tmp_path / "spark").mkdir()
+    for user in (1, 2):
+        pd.DataFrame({"user": [user], "item": [1]}).to_parquet(parts / f"part-{user}.snappy.parquet")
+    assert len(load_dataset(parts).rows) == 2
 
 
 def test_the_later_movielens_layouts(tmp_path):

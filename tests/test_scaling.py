@@ -128,6 +128,23 @@ def test_a_killed_run_resumes_with_no_episode_lost_or_doubled(tmp_path, capsys):
     assert_same_run(tmp_path / "a", tmp_path / "b")
 
 
+def test_the_episodes_of_another_policy_of_the_same_name_are_not_resumed(small_data, tmp_path, monkeypatch):
+    class Tilted:
+        def __init__(self, sign):
+            self._weights = [np.array(sign)]
+
+        def score(self, histories, candidates):
+            return self._weights[0] * candidates
+
+    settings = {"users": 4, "data": small_data, "llm": Hashing()}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("recgym.experiments.output.storing._write", lambda *_: 1 / 0)
+        recgym.evaluate("Agent4Rec-v0", [Tilted(1)], out=tmp_path / "a", **settings)
+    for name in "ab":
+        recgym.evaluate("Agent4Rec-v0", [Tilted(-1)], out=tmp_path / name, **settings)
+    assert_same_run(tmp_path / "a", tmp_path / "b")
+
+
 def test_a_workers_error_arrives_as_it_is(two_nodes, small_data):
     class Broken:
         def score(self, histories, candidates):

@@ -20,6 +20,7 @@ class Persona:
     demographics: dict[str, str]
     genres: tuple[str, ...]  # watched more than by others, most so first
     favourites: tuple[int, ...]  # public items only: to the user, private ones are not yet watched
+    rates: bool  # if not, `mean_rating` is everyone's
     mean_rating: float
     history_size: float  # the whole history's, estimated from the known share
     deviation: float  # mean squared distance of the user's ratings from the items' means
@@ -58,6 +59,7 @@ class Personas:
             demographics=self._dataset.attributes(user),
             genres=tuple(self._rows.catalog.genre_names[g] for g in np.argsort(-excess)[:2] if excess[g] > 0),
             favourites=tuple(favourites[np.isin(favourites, history.items)][:FAVOURITES].tolist()),
+            rates=bool(len(ratings)),
             mean_rating=float(ratings.mean()) if len(ratings) else self._rows.mean_rating,
             history_size=len(history.items) / sum(self._dataset.shares[:2]),
             deviation=float(self.deviations[user]),

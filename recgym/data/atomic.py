@@ -58,7 +58,10 @@ def _log(folder: Path, options: Options) -> pd.DataFrame:
     # A row repeats the history before it. Of repeats the last counts, which leaves the test row's order.
     user, before, item = (log.iloc[:, roles[role]].astype(object).fillna("") for role in ("user", "before", "item"))
     log = pd.DataFrame({"user": user, "item": (before + " " + item).str.split()}).explode("item")
-    return log.assign(time=np.arange(len(log))).drop_duplicates(["user", "item"], keep="last")
+    log = log.assign(time=np.arange(len(log))).drop_duplicates(["user", "item"], keep="last")
+    taken = user.name, before.name, item.name
+    log.attrs = {"file": paths[-1], "columns": [name for name in file.names if name not in taken]}
+    return log
 
 
 def _described(folder: Path, kind: str, options: Options) -> pd.DataFrame | None:

@@ -10,17 +10,14 @@ from recgym.utils.checks import InputError, one_of
 MAX_ROWS, MAX_USERS, MAX_ITEMS = 50_000_000, 5_000_000, 1_000_000
 Options = Mapping[str, Any]
 
+_KINDS = "movie film book product game track song album artist business video anime recipe joke"
 # The word for an item that each name of its column implies.
 _NOUNS = {"parentasin": "product", "asin": "product", "sku": "product", "isbn": "book", "appid": "game"}
-_NOUNS |= {
-    f"{word}{ending}": {"movie": "film"}.get(word, word)
-    for ending in ("id", "")
-    for word in "movie film book product game track song album artist business article video anime recipe".split()  # noqa: SIM905
-}
+_NOUNS |= {f"{word}{ending}": {"movie": "film"}.get(word, word) for ending in ("id", "") for word in _KINDS.split()}
 # In order of preference, without case, spaces or punctuation.
 _USER = "userid user uid reviewerid customerid customer visitorid memberid clientid personid steamid username"
-_ITEM = f"itemid item iid {' '.join(_NOUNS)}"
-_TITLE = "title itemtitle movietitle booktitle producttitle itemname productname appname moviename gamename"
+_ITEM = f"itemid item iid articleid stockcode {' '.join(_NOUNS)}"
+_TITLE = "title itemtitle movietitle booktitle producttitle itemname productname prodname appname moviename gamename"
 _FACTS = {
     "year": "year releaseyear yearofpublication publicationyear originalpublicationyear releasedate",
     "genres": "genres genre categories category class maincategory",
@@ -28,20 +25,23 @@ _FACTS = {
 _NAMES = {
     "interactions": {
         "user": _USER,
-        "item": _ITEM,
+        "item": f"{_ITEM} {_TITLE}",
         "rating": "rating ratings overall stars starrating userrating bookrating score recommend recommended "
-        "isrecommended votedup liked",
+        "isrecommended votedup liked bewertung",
         "time": "timestamp unixreviewtime ts unixtime datetime eventtime createdat ratedat timestampcreated date "
-        "reviewdate ratingdate orderdate purchasedate reviewtime time",
+        "reviewdate ratingdate orderdate purchasedate eventdate invoicedate transactiondate dateadded datum "
+        "reviewtime time",
+        "time of day": "time",
+        "click": "click clicked isclick",
         "review": "review reviewtext reviewbody text comment",
     },
-    "items": {"item": f"{_ITEM} id", "title": f"{_TITLE} name", **_FACTS},
+    "items": {"item": f"{_ITEM} id {_TITLE}", "title": f"{_TITLE} name", **_FACTS},
     "users": {"user": f"{_USER} id", "gender": "gender sex", "age": "age", "occupation": "occupation job"},
     "sequences": {"before": "itemidlist"},
     "items in a log": {"title": _TITLE, **_FACTS, "year": _FACTS["year"].removeprefix("year")},
 }
 COLUMN_OPTIONS = ("user", "item", "rating", "time", "review", "title", "year", "genres")
-OPTIONS = (*COLUMN_OPTIONS, "scale", "unrated", "dates", "noun", "items", "encoding")
+OPTIONS = (*COLUMN_OPTIONS, "scale", "unrated", "dates", "noun", "encoding")
 
 
 def checked_options(options: Options) -> Options:
@@ -65,20 +65,28 @@ def simple(name: object) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", str(name).strip().lower())
 
 
-def recognise(table: str, names: Iterable[object], options: Options) -> dict[str, int]:
-    """The place of each column that has a use in this kind of table. A log without item ids has titles for them."""
-    found, places = list(map(simple, names)), dict[str, int]()
+def candidates(table: str, names: Iterable[object], options: Options) -> dict[str, list[int]]:
+    """For each use in this kind of table, the places of the columns that may serve it, the likeliest first."""
+    found, places = list(map(simple, names)), {}
     given = {simple(options[role]): role for role in COLUMN_OPTIONS if options.get(role) is not None}
     for role, usual in _NAMES[table].items():
-        wanted = [name for name in usual.split() if given.get(name, role) == role]
-        if (table, role) == ("interactions", "item"):
-            wanted += _TITLE.split()
+        wanted = [name for name in usual.split() if role == "item" or given.get(name, role) == role]
         if role in options:
             is_key = table != "interactions" and role in ("user", "item")  # which its own table may call otherwise
             wanted = [simple(options[role]), *wanted * is_key] if options[role] is not None else []
-        if best := next((name for name in wanted if name in found), None):
-            places[role] = found.index(best)
-    return places
+        places[role] = [found.index(name) for name in wanted if name in found]
+    if "time of day" in places and places["time"][:1] in ([], places["time of day"]):
+        del places["time of day"]
+    return {role: own for role, own in places.items() if own}
+
+
+def recognise(table: str, names: Iterable[object], options: Options) -> dict[str, int]:
+    return {role: places[0] for role, places in candidates(table, names, options).items()}
+
+
+def within(source: object, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"{source} is over the limit of {limit:,} {things}; give a part of it")
 
 
 def noun_of(item_column: object) -> str:

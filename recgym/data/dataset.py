@@ -84,7 +84,7 @@ class Dataset:
             len(log.user_ids),
             catalog,
         )
-        people = demographics(None if users is None else Table("users", users, options, reading), log.user_ids)
+        people = demographics(table, log.user_ids, None if users is None else Table("users", users, options, reading))
         views = _assign_views(rows, "random", DEFAULT_SHARES)
         return cls(
             log.user_ids.to_numpy(), facts.index.to_numpy(), rows, views, DEFAULT_SHARES, people, log.times, reading

@@ -5,16 +5,17 @@ import io
 from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from recgym.data.columns import MAX_ROWS
+from recgym.data.columns import MAX_ROWS, within
 from recgym.data.files import opened, read_text
 from recgym.utils.checks import InputError
 
 _SEPARATORS = ("\t", ";", ",", "|", "::")
+_FIELD_CHARACTERS = 2**24
 _HEADER_LINES, _HEADER_CHARACTERS = 50, 2**16  # within which a header is looked for
 
 
@@ -42,12 +43,11 @@ def read_cells(
     """The rows below a header, in columns numbered from 0. `kinds` holds the dtypes of those that are text."""
     text, separator, width = read_text(path, encoding), header.separator, len(header.names)
     layout = separator.replace("\t", "<tab>").join(header.names)[:200]
-    if text.count("\n") > MAX_ROWS:
-        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows; give a part of it")
+    within(path, text.count("\n"), MAX_ROWS, "rows")
     text = text.split("\n", header.line)[-1] if text.count("\n") >= header.line else ""
     if "\0" in text:
         line = header.line + text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: expected {layout}, found a zero byte; the file is damaged")
+        raise InputError(f"{path}, line {line}: expected {layout}, found a zero byte, as in UTF-16 or a damaged file")
     lines = _record_lines(path, text, header) if quotes and '"' in text else None
     text = text.replace(separator, _character(separator))
     try:
@@ -114,17 +114,29 @@ def _record_lines(path: Path, text: str, header: Header) -> np.ndarray | None:
     records, ends = _records(text, header.separator, strict=True), [0]
     try:
         ends.extend(records.line_num for _ in records)
+        if long := np.flatnonzero(np.diff(ends) > 1).tolist():
+            lines = text.split("\n")
+            for record in (record for record in long if _are_rows(lines[ends[record] : ends[record + 1]], header)):
+                del ends[record + 1 :]
+                raise csv.Error("it runs on into the next rows")
     except csv.Error as error:
         if header.separator in ("\t", "::"):
             return None
-        line = header.line + ends[-1] + 1
-        raise InputError(f"{path}, line {line}: expected a quoted field that ends in a quote ({error})") from error
+        where, remedy = f"{path}, line {header.line + ends[-1] + 1}", 'A quote within quotes is written ""'
+        raise InputError(f"{where}: expected a quoted field that ends in a quote ({error}). {remedy}") from error
     return np.array(ends[:-1])
 
 
-def _records(text: str, separator: str, quoting: int = csv.QUOTE_MINIMAL, strict: bool = False):  # type: ignore[no-untyped-def]
+def _are_rows(lines: list[str], header: Header) -> bool:
+    """Whether each line of a record looks like a row of its own, with numbers in the same columns as the others."""
+    shapes = {tuple(cell.strip(' "')[:1].isdigit() for cell in line.split(header.separator)) for line in lines}
+    return {len(shape) for shape in shapes} == {len(header.names)} and np.all(list(shapes), axis=0).any()
+
+
+def _records(text: str, separator: str, quoting: Any = csv.QUOTE_MINIMAL, strict: bool = False) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), _FIELD_CHARACTERS))
     lines = io.TextIOWrapper(io.BytesIO(text.replace(separator, _character(separator)).encode()), "utf-8", newline="\n")
-    return csv.reader(lines, delimiter=_character(separator), quoting=quoting, skipinitialspace=True, strict=strict)  # type: ignore[arg-type]
+    return csv.reader(lines, delimiter=_character(separator), quoting=quoting, skipinitialspace=True, strict=strict)
 
 
 def _character(separator: str) -> str:

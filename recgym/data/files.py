@@ -43,7 +43,7 @@ def opened(path: Path, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=encoding) as file:
             yield file
     except UnicodeError as error:
-        remedy = "save it in UTF-8, or name its own with the option encoding, as in encoding=cp1252"
+        remedy = "save it in UTF-8, or name its own with the option encoding, as in encoding=cp1252 or encoding=utf-16"
         raise InputError(f"{path} is not text in {encoding.removesuffix('-sig')} ({error}); {remedy}") from error
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged, cut short or cannot be read ({error})") from error
@@ -52,7 +52,7 @@ def opened(path: Path, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     with opened(path, encoding) as file:
         parts: list[str] = []
-        while path.stat().st_size <= MAX_TABLE_BYTES >= sum(map(len, parts)):
+        while max(path.stat().st_size, sum(map(len, parts))) <= MAX_TABLE_BYTES:
             if not (part := file.read(2**24)):
                 return "".join(parts)
             parts.append(part)

@@ -3,22 +3,27 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow.dataset import dataset
 
-from recgym.data.columns import COLUMN_OPTIONS, MAX_ROWS, Options, encoding_of, recognise
+from recgym.data.columns import COLUMN_OPTIONS, MAX_ROWS, Options, candidates, encoding_of, recognise, within
 from recgym.data.delimited import Header, first_rows, read_cells
-from recgym.data.files import json_lines, plain_name
+from recgym.data.files import files_like, json_lines, plain_name
 from recgym.utils.checks import InputError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
-_KEYED_RECORDS = 1000  # those whose keys are a JSON file's columns
+_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
+_KEYED_RECORDS = 1000  # those by whose keys a JSON file is told from others
 _RECORDS_AT_ONCE = 200_000
+
+
+def is_table(path: Path) -> bool:
+    """Spark writes a Parquet table as a folder of parts."""
+    return bool(files_like(path, "part-*.parquet")) if path.is_dir() else plain_name(path).endswith(_SUFFIXES)
 
 
 class TableFile(ABC):
@@ -30,7 +35,13 @@ class TableFile(ABC):
         suffix = Path(plain_name(path)).suffix
         if suffix in (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".tar", ".tgz"):
             raise InputError(f"recgym does not open {suffix} files such as {path}; save or unpack it as CSV or Parquet")
-        kind = _Parquet if suffix in (".parquet", ".pq") else _JsonLines if "json" in suffix else _Delimited
+        kind = (
+            _Parquet
+            if path.is_dir() or suffix in (".parquet", ".pq")
+            else _JsonLines
+            if "json" in suffix
+            else _Delimited
+        )
         return kind(path, options)
 
     @property
@@ -44,7 +55,8 @@ class TableFile(ABC):
     def read(self, *kinds: str) -> pd.DataFrame:
         """The columns that have a use in these kinds of table, and any others of the same names."""
         roles = self.roles(*kinds)
-        used = {self.names[place].lower() for place in roles.values()}
+        keys = [candidates(kind, self.names, self._options).get(kind[:-1], []) for kind in kinds]  # of items or users
+        used = {self.names[place].lower() for place in chain(roles.values(), *keys)}
         places = [place for place, name in enumerate(self.names) if name.lower() in used] or [0]
         frame = self._read(places, roles).set_axis([self.names[place] for place in places], axis=1)
         frame.attrs = {"file": self.path, "columns": self.names}
@@ -80,31 +92,27 @@ class _Delimited(TableFile):
         numbers = [roles.get("rating"), roles.get("time")]
         kinds = {place: "str" for place in places if place not in numbers}
         cells = read_cells(self.path, self._header, kinds, encoding_of(self._options))[places]
-        for place in (roles[role] for role in ("user", "item", "title") if role in roles):
-            broken = cells[place].str.contains("\n", regex=False, na=False)
-            if broken.any() and (place != roles.get("title") or self._swallows(cells[place][broken])):
+        for place in (roles[role] for role in ("user", "item") if role in roles):
+            if (broken := cells[place].str.contains("\n", regex=False, na=False)).any():
                 expected = f"{self.names[place]} on one line, found a quote that a later line closes"
                 raise InputError(f"{self.path}, line {broken.idxmax()}: expected {expected}")
         return cells
-
-    def _swallows(self, texts: pd.Series) -> bool:
-        return any(text.partition("\n")[2].count(self._header.separator) >= len(self.names) - 1 for text in texts)
 
 
 class _Parquet(TableFile):
     @cached_property
     def names(self) -> list[str]:
         try:
-            metadata = parquet.read_metadata(self.path)
+            self._parts = dataset(self.path, format="parquet")
+            rows = self._parts.count_rows()
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"{self.path} is damaged, or no Parquet file ({error})") from error
-        if metadata.num_rows > MAX_ROWS:
-            raise InputError(f"{self.path} is over the limit of {MAX_ROWS:,} rows; give a part of it")
-        return metadata.schema.to_arrow_schema().names
+        within(self.path, rows, MAX_ROWS, "rows")
+        return self._parts.schema.names
 
     def _read(self, places: list[int], roles: dict[str, int]) -> pd.DataFrame:
         try:
-            table = parquet.read_table(self.path, columns=[self.names[place] for place in places])
+            table = self._parts.to_table(columns=[self.names[place] for place in places])
             frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"{self.path} is damaged ({error})") from error
@@ -117,15 +125,24 @@ class _JsonLines(TableFile):
         records = json_lines(self.path, "a record", lambda record, _: record.keys(), encoding_of(self._options))
         return list(dict.fromkeys(key for _, keys in islice(records, _KEYED_RECORDS) for key in keys)) or [""]
 
+    def read(self, *kinds: str) -> pd.DataFrame:
+        """A key that first occurs late may have a use, and then the file is read again."""
+        roles, frame = self.roles(*kinds), super().read(*kinds)
+        return frame if self.roles(*kinds) == roles else super().read(*kinds)
+
     def _read(self, places: list[int], roles: dict[str, int]) -> pd.DataFrame:
-        keys, parts = [self.names[place] for place in places], []
-        rows = json_lines(
-            self.path, "a record", lambda record, _: list(map(record.get, keys)), encoding_of(self._options)
-        )
+        keys, known, parts = [self.names[place] for place in places], set(self.names), []
+
+        def values(record: dict[str, object], line: str) -> list[object]:
+            if not known.issuperset(record.keys()):
+                self.names.extend(key for key in record if key not in known)
+                known.update(record)
+            return list(map(record.get, keys))
+
+        rows = json_lines(self.path, "a record", values, encoding_of(self._options))
         while part := dict(islice(rows, _RECORDS_AT_ONCE)):
             parts.append(pd.DataFrame(part.values(), pd.Index(part, name="line"), dtype=object))
-            if len(parts) * _RECORDS_AT_ONCE > MAX_ROWS:
-                raise InputError(f"{self.path} is over the limit of {MAX_ROWS:,} rows; give a part of it")
+            within(self.path, sum(map(len, parts)), MAX_ROWS, "rows")
         if not parts:
             raise InputError(f"{self.path} is empty; expected a record of JSON to a line")
         return pd.concat(parts)

@@ -12,6 +12,7 @@ Scale = tuple[float, float]
 _STARS = ((1.0, 5.0), (0.5, 5.0))  # kept as they are
 _USUAL = ((0, 1), *_STARS, (0, 5), (-1, 1), (1, 7), (1, 10), (0, 10), (-10, 10), (1, 20), (0, 20), (1, 100), (0, 100))
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_FEW = 10
 _STRAYS = 0.01  # fewer ratings than this share beyond a usual scale look like mistakes
 
 
@@ -34,7 +35,8 @@ def stars_in(log: Table) -> np.ndarray:
         notes.append(f"{missing:,} of the rows have no rating, first {log.place(np.isnan(ratings))}. They still count.")
     if (low, high) in _STARS:
         return ratings
-    notes.append(f"Ratings from {low:g} to {high:g} become 1 to 5 stars; the option scale sets another range.")
+    other = "if 0 means none, give unrated=0" if (given == 0).any() else "the option scale sets another range"
+    notes.append(f"Ratings from {low:g} to {high:g} become 1 to 5 stars; {other}.")
     return 1 + 4 * (ratings - low) / (high - low)
 
 
@@ -67,18 +69,26 @@ def _given(scale: object) -> Scale:
 
 
 def _inferred(log: Table, ratings: np.ndarray) -> Scale:
-    """The first usual scale that holds all ratings, or else their range, unless some look like something else."""
+    """The scale that holds all ratings, unless some look like mistakes, like a code for none, or like counts."""
     values, counts = np.unique(ratings[~np.isnan(ratings)], return_counts=True)
-    spanned = (min(values[0], 0) if len(values) == 1 else values[0]), max(values[-1], values[0] == values[-1])
-    low, high = next((ends for ends in _USUAL if ends[0] <= values[0] and values[-1] <= ends[1]), spanned)
+    low, high = _holding(values)
     remedy = f"If the scale is from {low:g} to {high:g}, give the option scale={low:g}..{high:g}"
-    for narrow_low, narrow_high in ((1, 5), (1, 10)):
-        stray = (ratings < min(narrow_low, max(low, 0))) | (ratings > narrow_high)
-        if (
-            values[values <= narrow_high].max(initial=0) > 1
-            and stray.sum() <= max(_STRAYS * counts.sum(), 1) < counts.sum() / 5
-        ):
-            log.refuse("rating", stray, f"a rating up to {narrow_high} like nearly all others", remedy)
-    if len(values) > 3 and values[0] == 0 and counts[0] > max(3 * counts[1], 10):
-        log.refuse("rating", ratings == 0, "fewer zeros", f"If 0 means no rating, give the option unrated=0. {remedy}")
-    return float(low), float(high)
+    for top in (5, 10):
+        stray = (ratings < 0) | (ratings > top)
+        if ((values > 1) & (values <= top)).any() and stray.sum() <= max(_STRAYS * counts.sum(), 1) < counts.sum() / 5:
+            log.refuse("rating", stray, f"a rating up to {top} like nearly all others", remedy)
+    for end, inner, others in ((0, 1, values[1:]), (-1, -2, values[:-1])) if len(values) > 3 else ():
+        apart = abs(values[end] - values[inner]) > 1.5 * np.diff(others).max()
+        common = values[end] == 0 and counts[end] > 1.5 * counts[inner]
+        if (apart or common) and counts[end] > _FEW and _holding(others) != (low, high):
+            code = f"If that means no rating, give the option unrated={values[end]:g}. {remedy}"
+            log.refuse("rating", ratings == values[end], "a rating like the others", code)
+    if len(values) > 2 * _FEW and np.nanpercentile(ratings, 75) < low + (high - low) / 10:
+        log.refuse("rating", ratings == values[-1], "a rating, not a count", f"For none, give rating=none. {remedy}")
+    return low, high
+
+
+def _holding(values: np.ndarray) -> Scale:
+    """The first usual scale that holds these sorted values, or else their range."""
+    low, high = next((ends for ends in _USUAL if ends[0] <= values[0] and values[-1] <= ends[1]), values[[0, -1]])
+    return (float(low), float(high)) if low < high else (min(float(low), 0.0), max(float(high), 0.0))

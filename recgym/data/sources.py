@@ -13,7 +13,7 @@ from recgym.data.dataset import Dataset
 from recgym.data.demo import demo_frames
 from recgym.data.download import Archive, Download, LooseFiles
 from recgym.data.files import files_like, plain_name, unpacked, visible
-from recgym.data.formats import SUFFIXES
+from recgym.data.formats import is_table
 from recgym.data.lastfm import EVENTS, read_lastfm
 from recgym.data.logs import read_log
 from recgym.data.movielens import read_1m, read_100k
@@ -74,6 +74,9 @@ def load_dataset(source: Source | None, **options: Any) -> Dataset:
         if options:
             raise InputError("a recgym.Dataset is read already; give the options to Dataset.from_frames")
         return source
+    item_file = options.pop("items", None)
+    if item_file is not None and not Path(str(item_file)).expanduser().exists():
+        raise InputError(f"the option items must be a table's file; there is no {item_file!r}")
     checked_options(options)
     if source == "demo":
         return Dataset.from_frames(*demo_frames(), **{"noun": "film", **options})
@@ -82,17 +85,19 @@ def load_dataset(source: Source | None, **options: Any) -> Dataset:
         raise InputError(f"{source} does not exist; data is a file, a folder or one of demo, {', '.join(DOWNLOADS)}")
     try:
         if path.suffix.lower() != ".zip" or path.is_dir():
-            return _read(path, {"noun": "album"} | options if source == "cds" else options)
+            return _read(path, {"noun": "album"} | options if source == "cds" else options, item_file)
         with unpacked(path) as folder:
-            if (dataset := _read(folder, options)).folder:
+            if (dataset := _read(folder, options, item_file)).folder:
                 raise InputError(f"unpack {path} first: the challenge's files are read again while agents query them")
             return dataset
     except PermissionError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}") from error
 
 
-def _read(path: Path, options: Options) -> Dataset:
+def _read(path: Path, options: Options, item_file: str | None) -> Dataset:
     """A file that marks a published layout stands for its folder."""
+    if item_file is not None:
+        return read_log(path, options, item_file)
     folder = path if path.is_dir() else path.parent
     for marker, read in _READERS.items():
         if (found := files_like(folder, marker)) and (path.is_dir() or path in found):
@@ -101,6 +106,6 @@ def _read(path: Path, options: Options) -> Dataset:
         return read_platform(folder, options)
     entries = visible(path) if path.is_dir() else []
     inner = [entry for entry in entries if entry.is_dir()]
-    if len(inner) == 1 and not any(plain_name(entry).endswith(SUFFIXES[:2] + SUFFIXES[4:]) for entry in entries):
-        return _read(inner[0], options)
+    if len(inner) == 1 and not any(is_table(entry) and entry.suffix != ".txt" for entry in entries):
+        return _read(inner[0], options, None)
     return read_log(path, options)

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from recgym.data.columns import Options, recognise, simple
+from recgym.data.columns import Options, candidates, simple
 from recgym.utils.checks import InputError
 
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
+_BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "(not set)")
 
 
 @dataclass
@@ -39,13 +39,30 @@ class Table:
         self.frame, self.options, self.reading = frame.dropna(how="all"), options, reading
         self.source = str(frame.attrs.get("file", f"the {kind} table"))
         self.name = Path(self.source).name
-        self.places = recognise(kind, frame.columns, options)
-        uses = reading.columns.setdefault(self.name, dict.fromkeys(map(str, frame.attrs.get("columns", frame)), ""))
+        self.candidates = candidates(kind, frame.columns, options)
+        self.places = {role: places[0] for role, places in self.candidates.items()}
+        self._uses = reading.columns.setdefault(
+            self.name, dict.fromkeys(map(str, frame.attrs.get("columns", frame)), "")
+        )
         for role, place in self.places.items():
             name = str(frame.columns[place])
             if list(map(simple, frame.columns)).count(simple(name)) > 1:
                 raise InputError(f"{self.source} has two columns called {name!r}; rename or remove one")
-            uses[name] = ", ".join(filter(None, (uses.get(name), role)))
+            self.use(role, place)
+
+    def use(self, role: str, place: int | None) -> None:
+        """Take another column for a role, or none."""
+        for name, uses in self._uses.items():
+            self._uses[name] = ", ".join(use for use in uses.split(", ") if use != role)
+        if place is None:
+            self.places = {other: own for other, own in self.places.items() if other != role}
+        else:
+            self.places[role], name = place, str(self.frame.columns[place])
+            self._uses[name] = ", ".join(filter(None, (self._uses.get(name), role)))
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name, use in self._uses.items() if not use]
 
     def __contains__(self, role: str) -> bool:
         return role in self.places
@@ -58,7 +75,8 @@ class Table:
             if role not in self:
                 names = ", ".join(self.reading.columns[self.name])[:500]
                 wanted = f"a column {self.options[role]!r}" if self.options.get(role) else f"a column for the {role}"
-                raise InputError(f"{self.source} needs {wanted}; it has {names}. Name one with the option {role}=NAME")
+                remedy = f"Name one with the option {role}=NAME, or in a file without a header as in {role}=1"
+                raise InputError(f"{self.source} needs {wanted}; it has {names}. {remedy}")
 
     def place(self, rows: np.ndarray) -> str:
         """Of the first of the marked rows."""

@@ -10,10 +10,12 @@ from recgym.data.table import Table, per_row
 from recgym.utils.checks import InputError
 
 _ORDERS = ("day-first", "month-first")
-EPOCHS_FROM, _SECONDS_UNTIL = 1e8, 1e11  # 1973, and 5138
+_DAY = 86_400
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by the number of digits
+EPOCHS_FROM, SECONDS_UNTIL = 1e8, 1e11  # 1973, and 5138
 _ISO = r"\d{4}-\d\d-\d\d"
 _NUMERIC_DATE = r"^(?:\D*\s)?(\d{1,2})([/.-])(\d{1,2})[/.-]\d{2}"
-_WITH_YEAR = r"\d{4}\D+\d|\d\D+\d{4}|\d+[/.-]\w+[/.-]\d+|\d+ [A-Za-z]{3,} \d+"
+_WITH_YEAR = r"\d{4}\D+\d|\d\D+\d{4}|\d+[/.-]\w+[/.-]\d+|\d+ [A-Za-z]{3,} \d+"  # pandas would make one up
 _REMEDY = "For another spelling give the option dates, as in dates=%d.%m.%Y; to leave the column out, time=none"
 
 
@@ -27,46 +29,63 @@ def times_in(log: Table) -> np.ndarray:
     if column.dtype.kind == "M":
         times = _seconds(pd.to_datetime(column, utc=True))
     elif column.dtype.kind in "iuf" and "%" not in str(spelling):
-        times = _epochs(column.to_numpy(np.float64, na_value=np.nan))
-        log.refuse("time", np.isinf(times), "a number or a date")
+        times = _from_numbers(log, column.to_numpy(np.float64, na_value=np.nan))
     else:
         texts = column.astype(str)  # the usual spelling needs none of the work that others take
-        usual = (
-            spelling is None and texts.str.match(_ISO).all() and np.isfinite(times := _dates(texts, "ISO8601")).all()
-        )
-        times = times if usual else _parsed(log, spelling)
+        is_usual = spelling is None and texts.str.match(_ISO).all()
+        if not is_usual or np.isnan(times := _dates(texts, "ISO8601")).any():
+            times = _from_texts(log, spelling)
     if 0 < (missing := np.isnan(times)).sum() < len(times):
-        log.reading.notes.append(
-            f"{missing.sum():,} of the rows have no time, first {log.place(missing)}. They count as the oldest."
-        )
-    return times
+        undated = f"{missing.sum():,} of the rows have no time, first {log.place(missing)}"
+        log.reading.notes.append(f"{undated}. They count as the oldest.")
+    return times + _times_of_day(log, times) if "time of day" in log else times
 
 
-def _epochs(numbers: np.ndarray) -> np.ndarray:
-    """A log may mix seconds with their thousandths and smaller parts."""
-    if not (numbers[numbers > 0] >= EPOCHS_FROM).all():
+def _times_of_day(log: Table, days: np.ndarray) -> np.ndarray | float:
+    """From a column beside the dates, unless that holds something else, such as how long."""
+    codes, texts = log.texts("time of day")
+    seconds = per_row(_dates("1970-01-01 " + texts.where(texts.str.match(r"\d\d?:\d\d")), "mixed"), codes, np.nan)
+    if np.isfinite(seconds[codes >= 0]).all() and not np.nan_to_num(days % _DAY).any():
+        return np.nan_to_num(seconds)
+    log.use("time of day", None)
+    return 0.0
+
+
+def _from_numbers(log: Table, numbers: np.ndarray) -> np.ndarray:
+    """Dates like 20240131, epochs in any mix of units, or else only an order."""
+    log.refuse("time", np.isinf(numbers), "a number or a date")
+    if not len(given := numbers[numbers > 0]):
         return numbers
+    for digits, spelling in _COMPACT.items():
+        if 19 * 10 ** (digits - 2) <= given.min() and given.max() < 21 * 10 ** (digits - 2):
+            dates = _dates(pd.Series(given.astype(np.int64)).astype(str), spelling)
+            if np.isfinite(dates).all():
+                return per_row(dates, np.where(numbers > 0, np.cumsum(numbers > 0) - 1, -1), np.nan)
+    if given.min() >= 1_011_900 and given.max() <= 31_122_099 and (abs(given % 10_000 - 2000) < 100).all():
+        log.refuse("time", numbers > 0, "a date with one reading", "Give the option dates=%d%m%Y or dates=%m%d%Y")
+    if np.percentile(given, 10) < EPOCHS_FROM:
+        return numbers
+    log.refuse("time", (numbers > 0) & (numbers < EPOCHS_FROM), "an epoch like the others", _REMEDY)
     for _ in range(3):
-        numbers = np.where(numbers >= _SECONDS_UNTIL, numbers / 1000, numbers)
+        numbers = np.where(numbers >= SECONDS_UNTIL, numbers / 1000, numbers)
     return numbers
 
 
-def _parsed(log: Table, spelling: str | None) -> np.ndarray:
+def _from_texts(log: Table, spelling: str | None) -> np.ndarray:
     codes, texts = log.texts("time")
     if "%" in str(spelling):
-        times = _dates(texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True), spelling)
+        digits = texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True).str.replace(r"^\d{7}$", r"0\g<0>", regex=True)
+        times = per_row(_dates(digits, spelling), codes, np.nan)
     else:
-        times, numeric = np.full(len(texts), np.nan), texts.str.fullmatch(r"-?\d+([.,]\d+)?").to_numpy(bool)
-        times[numeric] = _epochs(texts[numeric].str.replace(",", ".").to_numpy(np.float64))
-        times[~numeric] = _dates(texts[~numeric], "ISO8601")
-        if (left := np.isnan(times) & np.isin(np.arange(len(texts)), codes)).any():
-            left[left] = texts[left].str.contains(_WITH_YEAR)  # pandas would fill in the missing parts
-            times[left] = _other_dates(texts[left], _day_first(log, codes, texts, spelling))
-        if np.isfinite(times[~numeric]).any():
-            log.refuse(
-                "time", per_row(numeric & (times < EPOCHS_FROM), codes, False), "a date like the others", _REMEDY
-            )
-    times = per_row(times, codes, np.nan)
+        numeric = texts.str.fullmatch(r"-?\d+([.,]\d+)?").to_numpy(bool)
+        numbers = per_row(texts.where(numeric).str.replace(",", ".").astype(np.float64), codes, np.nan)
+        dates = _dates(texts.mask(numeric), "ISO8601")
+        if (left := np.isnan(dates) & texts.str.contains(_WITH_YEAR).to_numpy(bool) & ~numeric).any():
+            dates[left] = _other_dates(texts[left], _day_first(log, codes, texts, spelling))
+        numbers = _from_numbers(log, numbers)
+        if np.isfinite(dates).any():
+            log.refuse("time", numbers < EPOCHS_FROM, "a date like the others", _REMEDY)
+        times = np.fmax(numbers, per_row(dates, codes, np.nan))
     log.refuse("time", ~np.isfinite(times) & (codes >= 0), "a number or a date", _REMEDY)
     return times
 
@@ -75,15 +94,19 @@ def _day_first(log: Table, codes: np.ndarray, texts: pd.Series, order: str | Non
     """For dates like 01/02/2024. Some must be readable in one way only, unless they are written with dots."""
     first, mark, second = (column for _, column in texts.str.extract(_NUMERIC_DATE).items())
     first, second = first.astype(np.float64), second.astype(np.float64)
-    day_first = (
-        order == _ORDERS[0] if order else (first > 12).any() or (mark.dropna() == ".").all() > (second > 12).any()
-    )
-    if order is None and not day_first and not (second > 12).any():
-        unclear = per_row(first.notna() & (first != second), codes, False)
-        log.refuse("time", unclear, "a date with one reading", "Give the option dates=day-first or dates=month-first")
+    if order is None:
+        remedy = "Give the option dates=day-first or dates=month-first"
+        any_order = per_row(texts.str.match(r"\d\d-\d\d-\d\d(?!\d)"), codes, False)
+        log.refuse("time", any_order, "a date with one reading", f"{remedy}, or dates=%y-%m-%d")
+        if (first > 12).any() or (second > 12).any():
+            order = _ORDERS[0] if (first > 12).any() else _ORDERS[1]
+        else:
+            unclear = mark.isin(["/", "-"]) & (first != second)
+            log.refuse("time", per_row(unclear, codes, False), "a date with one reading", remedy)
+    day_first = order != _ORDERS[1]
     other_way = per_row((second if day_first else first) > 12, codes, False)
     log.refuse("time", other_way, f"a date with the {'day' if day_first else 'month'} first", _REMEDY)
-    return bool(day_first)
+    return day_first
 
 
 def _other_dates(texts: pd.Series, day_first: bool) -> np.ndarray:

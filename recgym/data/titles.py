@@ -12,7 +12,7 @@ from recgym.utils.checks import one_line
 MAX_LABEL_CHARACTERS = 100
 _READ_CHARACTERS = 2000  # of a cell
 _SCRIPT = re.compile(r"<(script|style)\b.*?(</\1>|$)|\bvar \w+ ?=.*", re.IGNORECASE | re.DOTALL)
-_TAG = re.compile(r"</?[a-z][^>]*(>|$)|</?(B|I|P|BR|DIV|SPAN)\b[^>]*>")
+_TAG = re.compile(r"</?[a-z][a-z\d]*(\s[^<>]*|/)?>|(?i:</?(b|i|p|br)>|</?(a|div|span|img|font)\s[^<>]*(>|$))")
 _YEAR = re.compile(r"\s*\((\d{4})\)(?: \(V\))?\s*$")
 _OTHER_TITLE = re.compile(r"(?<=.) \(.*\)$")
 _LATE_ARTICLE = re.compile(r"(.+), (The|An?|L[ae]s?|L'|El|Il|D(?:er|ie|as))(:.*)?")
@@ -59,6 +59,8 @@ def genre_lists(cells: pd.Series) -> list[list[str]]:
     def names(cell: object) -> Iterable[object]:
         if not isinstance(cell, str):
             return cell if isinstance(cell, list | tuple | set | np.ndarray) else () if pd.isna(cell) else [cell]
+        if cell.startswith("[{"):  # as TMDB lists them
+            return re.findall(r"""['"]name['"]: ['"]([^'"]*)""", cell)
         if _LIST.fullmatch(cell):
             return map("".join, _LISTED.findall(cell))
         return (name.strip(" '") for name in without_html(cell).split(mark))

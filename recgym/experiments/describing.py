@@ -17,7 +17,7 @@ from recgym.data import Dataset, load_dataset
 from recgym.data.dataset import VIEW_NAMES
 from recgym.data.ratings import on_scale
 from recgym.data.sources import Source
-from recgym.data.times import EPOCHS_FROM
+from recgym.data.times import EPOCHS_FROM, SECONDS_UNTIL
 from recgym.experiments.output.result import Page
 from recgym.experiments.output.sections import Rows, Section
 from recgym.utils.checks import InputError
@@ -43,7 +43,7 @@ class Description(Page):
             }
             for table, uses in reading.columns.items()
         }
-        counts = self.dataset.rows.user_counts
+        counts, genres = self.dataset.rows.user_counts, self.dataset.catalog.genre_names
         found = {
             "Items are": self.dataset.catalog.words["items"],
             "Ratings": "from {:g} to {:g}, with a mean of {:.2f}".format(*facts["scale"], facts["mean_rating"])
@@ -51,7 +51,8 @@ class Description(Page):
             else "none",
             "Times": " to ".join(facts["period"]) if facts["period"] else "none",
             "Rows per user": f"{counts.min():,} to {counts.max():,}, with a median of {np.median(counts):g}",
-            "Genres": f"{len(self.dataset.catalog.genre_names):,}",
+            "Titles": "; ".join(self.dataset.titles[item] for item in np.argsort(-self.dataset.rows.item_counts)[:3]),
+            "Genres": f"{len(genres)}, such as {', '.join(genres[:5])}" if genres else "none",
             "Split": ", ".join(f"{count:,} {view}" for view, count in facts["split"].items()),
             "A persona": facts["persona"],
         }
@@ -127,4 +128,4 @@ def _export(dataset: Dataset, folder: Path) -> str:
 
 
 def _moment(seconds: float) -> str:
-    return str(np.datetime64(int(seconds), "s"))[:10] if EPOCHS_FROM <= seconds < 1e11 else f"{seconds:.15g}"
+    return str(np.datetime64(int(seconds), "s"))[:10] if EPOCHS_FROM <= seconds < SECONDS_UNTIL else f"{seconds:.15g}"

@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from recgym.experiments.output.journal import Journal
 from recgym.experiments.visits import Episode
+from recgym.llm import LanguageModel
 from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError, whole_number
 from recgym.utils.progress import progress, say
 
 _MAX_WORKERS = 1024
+_DEPTH = 5  # of the objects within a policy that tell it from another
 _SHARES_PER_WORKER = 2  # at least, so that one who is done early finds more to do
 Share = dict[str, list[int]]  # by policy: the places of some episodes
 
@@ -39,6 +42,7 @@ class Runner:
         self._workers = None if workers is None else whole_number("workers", workers, 1, _MAX_WORKERS)
         self._address, self._exits, self._jobs = ray_address, ExitStack(), 0
         self._cluster: Any = None
+        self._met: dict[str, str] = {}
         self.journal: Journal | None = None
         self.extra_seconds = 0.0  # those of resumed episodes, less those spent on starting workers
 
@@ -59,14 +63,19 @@ class Runner:
                 self._cluster = self._exits.enter_context(cluster(self._workers, self._address))
             yield
 
+    def meet(self, things: Mapping[str, Any]) -> None:
+        """Policies before they are fitted, and under no name the user model. Others' episodes are not resumed."""
+        if self.journal:
+            self._met |= {name: _identity(thing) for name, thing in things.items()}
+
     def episodes(self, job: Job, identity: Callable[[], object]) -> dict[str, list[Episode]]:
         """`identity` tells all but the policies that moves the episodes."""
         self._jobs += 1
         done, keys = {name: dict[int, Episode]() for name in job.policies}, {}
         if self.journal:
             key = fingerprint(self._jobs, identity())
-            for name, policy in job.policies.items():
-                keys[name] = fingerprint(key, name, _identity(policy))
+            for name in job.policies:
+                keys[name] = fingerprint(key, name, self._met.get(name), self._met.get(""))
                 done[name], seconds = self.journal.read(keys[name])
                 self.extra_seconds += seconds
         total, resumed = job.length * len(done), sum(map(len, done.values()))
@@ -107,13 +116,20 @@ class Runner:
 _CURRENT: ContextVar[Runner] = ContextVar("runner")
 
 
-def _identity(policy: Any) -> str:
-    """What can be seen of a policy: the file of its code, its plain attributes, and any weights."""
-    kind, source = getattr(policy, "agent", type(policy)), b""
+def _identity(thing: Any, depth: int = _DEPTH) -> str:
+    """What can be seen of an object: the file of its code, and what it holds."""
+    if isinstance(thing, int | float | str | bytes | None) or not depth:
+        return repr(thing) if depth else ""
+    if isinstance(thing, np.ndarray | torch.Tensor):
+        values = thing if isinstance(thing, np.ndarray) else thing.detach().to_dense().float().cpu().numpy()
+        return fingerprint(values.tolist() if values.dtype == object else values)
+    if isinstance(thing, dict | list | tuple):
+        parts = list(thing.items()) if isinstance(thing, dict) else thing
+        return fingerprint([_identity(part, depth - isinstance(thing, list | dict)) for part in parts])
+    if isinstance(thing, LanguageModel):
+        return thing.fingerprint
+    code, source = thing if inspect.isclass(thing) or inspect.isroutine(thing) else type(thing), b""
     with suppress(OSError, TypeError):
-        source = Path(inspect.getfile(kind)).read_bytes()
-    attributes, weights = getattr(policy, "__dict__", {}), getattr(policy, "weights", None)
-    plain = {
-        name: value for name, value in attributes.items() if isinstance(value, int | float | str) and name[0] != "_"
-    }
-    return fingerprint(kind.__qualname__, source, plain, *(weights.values() if isinstance(weights, dict) else ()))
+        source = Path(inspect.getfile(code)).read_bytes()
+    state = thing.state_dict() if isinstance(thing, torch.nn.Module) else getattr(thing, "__dict__", None)
+    return fingerprint(code.__qualname__, source, "" if code is thing else _identity(state, depth))

@@ -107,9 +107,8 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
     def fit(self, policies: Mapping[str, Policy]) -> None:
         """Fit policies on the public rows, and note what a reader of their results must know."""
-        for name, policy in sorted(
-            policies.items(), key=lambda named: not is_trained(named[1])
-        ):  # those may be refused
+        Runner.current().meet({**policies, "": self.settings.get("user_model")})
+        for name, policy in sorted(policies.items(), key=lambda named: not is_trained(named[1])):  # may be refused
             self._fit(policy)
             self._notes += self._cautions(name, policy)
             self._core_for(policy)

@@ -23,7 +23,7 @@ from recgym.utils.progress import say
 
 _DEATHS_PER_WORKER = 3
 _PATIENCE = 60  # seconds without any worker, before that is said
-_LOST = (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError)
+_LOST = (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError, ray.exceptions.ObjectLostError)
 
 
 class _Worker:
@@ -57,16 +57,14 @@ class Cluster:
         """Hand all a job. Returns the seconds until the first is ready."""
         started, self._job = time.perf_counter(), ray.put(_pickled(job))
         self._busy: dict[Any, tuple[Any, Share | None]] = {a.load.remote(self._job): (a, None) for a in self._actors}
-        while not ray.wait(list(self._busy), timeout=_PATIENCE)[0]:
-            say("Waiting for a worker to start and load the model")
+        self._next()
         return time.perf_counter() - started
 
     def results(self, shares: Sequence[Share]) -> Iterator[tuple[Share, dict[str, list[Episode]]]]:
         """As they come. A worker that dies is replaced, and its share goes to the next that is free."""
         waiting, idle, left, deaths = deque(shares), list[Any](), len(shares), 0
         while left:
-            (ready,), _ = ray.wait(list(self._busy))
-            actor, share = self._busy.pop(ready)
+            actor, share = self._busy.pop(ready := self._next())
             try:
                 result = ray.get(ready)
                 idle.append(actor)
@@ -74,6 +72,7 @@ class Cluster:
                 if (deaths := deaths + 1) > _DEATHS_PER_WORKER * self.size:
                     raise InputError(f"workers have died {deaths} times; try fewer. {one_line(error)[:500]}") from error
                 say("A worker died; another takes over its episodes")
+                ray.kill(actor)
                 waiting.extendleft([share] if share else [])
                 self._actors[self._actors.index(actor)] = actor = self._kind.remote(self._threads)
                 self._busy[actor.load.remote(self._job)] = actor, None
@@ -86,6 +85,12 @@ class Cluster:
             if share:
                 left -= 1
                 yield share, cloudpickle.loads(result)
+
+    def _next(self) -> Any:
+        while not (ready := ray.wait(list(self._busy), timeout=_PATIENCE)[0]):
+            if not any(share for _, share in self._busy.values()):
+                say("Waiting for a worker: none has a free node and a loaded model yet")
+        return ready[0]
 
     def stop(self) -> None:
         for actor in self._actors:
@@ -141,7 +146,8 @@ def _pickled(job: Job) -> bytes:
     own = [
         module
         for name, module in list(sys.modules.items())
-        if name == getattr(module, "__dict__", {}).get("__name__") != "__main__"
+        if name != "__main__"
+        and name == getattr(module, "__dict__", {}).get("__name__")
         and (path := str(vars(module).get("__file__"))).endswith(".py")
         and Path(path).is_absolute()
         and not any(map(Path(path).is_relative_to, installed))

@@ -12,10 +12,6 @@ KEY, TIMEOUT = "RECGYM_API_KEY", "RECGYM_TIMEOUT"
 _RETRIES, _SECONDS = 4, 120.0
 
 
-class RefusalError(InputError):
-    """The server does not know or take a request."""
-
-
 class Connection:
     """`url` is the API's base, by default under `/v1`, with `#name` after it to pick one of several models."""
 
@@ -50,8 +46,7 @@ class Connection:
             said = f"{error.status_code} {error.response.text}"
             said = one_line(said.replace(self._key, "***") if self._key else said)[:300]
             remedy = f"; set {KEY} to its key" * (error.status_code in (401, 403))
-            kind = RefusalError if error.status_code in (400, 404, 405, 422, 501) else InputError
-            raise kind(f"the server at {self.url} refused {path}: {said}{remedy}") from None
+            raise InputError(f"the server at {self.url} refused {path}: {said}{remedy}") from None
         except openai.APITimeoutError:
             late = f"{_RETRIES + 1} tries of {_timeout():g} s"
             raise InputError(f"the server at {self.url} gave no answer in {late}; {TIMEOUT} sets the seconds") from None
@@ -59,7 +54,7 @@ class Connection:
             cause = type(error.__cause__ or error).__name__
             raise InputError(f"the server at {self.url} cannot be reached, or its reply is broken ({cause})") from None
         if not isinstance(reply, dict):
-            raise RefusalError(f"the server at {self.url} answered {path} with no JSON object")
+            raise InputError(f"the server at {self.url} answered {path} with no JSON object")
         return reply
 
     def _chosen(self, name: str) -> dict[str, Any]:

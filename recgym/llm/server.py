@@ -12,7 +12,7 @@ import numpy as np
 from cachetools.func import ttl_cache
 
 from recgym.llm.base import Chat, Conversation, Query
-from recgym.llm.connection import Connection, RefusalError
+from recgym.llm.connection import Connection
 from recgym.llm.remembering import Remembering
 from recgym.llm.tokens import MAX_PART_TOKENS, MAX_PREFIX_TOKENS, MAX_REPLY_TOKENS, cut
 from recgym.utils.cache import fingerprint
@@ -41,8 +41,7 @@ class ServerModel(Remembering):
             self._concurrency = int(self._server.call(f"{self._server.root}/props").get("total_slots", _CONCURRENCY))
         else:
             del ways["forced tokens"]
-        self._complete("One,", max_tokens=1)  # a server that takes no such request at all is named as the cause
-        way = next((name for name, read in ways.items() if _works(read)), "none")
+        way = next((name for name, read in ways.items() if self._works(read)), "none")
         self._read = ways.get(way)
         reads = {"none": [], "top list": ["odds"]}.get(way, ["odds", "likelihood"])
         self.offers = frozenset({"generation", *reads})
@@ -92,6 +91,13 @@ class ServerModel(Remembering):
             else _among(tops(query.prefix, query.context), query.answer)
             for query in queries
         }
+
+    def _works(self, read: Callable[[Query], float]) -> bool:
+        try:
+            return bool(np.isfinite(read(_TRIAL)))
+        except _MALFORMED:
+            self._complete("One,", max_tokens=1)  # a server that is down must not pass for one that lacks a feature
+            return False
 
     def _echoed(self, query: Query) -> float:
         """vLLM repeats the prompt with each token's log-probability, and then writes one more token."""
@@ -147,7 +153,7 @@ class ServerModel(Remembering):
 
     def _ask(self, path: str, **body: Any) -> dict[str, Any]:
         if not (choices := self._server.call(path, model=self._server.model["id"], **body).get("choices")):
-            raise RefusalError(f"the server at {self._server.url} answered {path} without choices")
+            raise InputError(f"the server at {self._server.url} answered {path} without choices")
         return choices[0]
 
     def _each(self, work: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
@@ -169,15 +175,6 @@ class ServerModel(Remembering):
 @ttl_cache(ttl=_SAME_SERVER_SECONDS)
 def connect(url: str) -> ServerModel:
     return ServerModel(url)
-
-
-def _works(read: Callable[[Query], float]) -> bool:
-    try:
-        return bool(np.isfinite(read(_TRIAL)))
-    except _MALFORMED as error:
-        if type(error) is InputError:  # a passing fault must not pass for a missing feature
-            raise
-        return False
 
 
 def _among(top: list[tuple[str, float]], word: str) -> float:

@@ -49,10 +49,9 @@ def persona(who: Persona, catalog: Catalog, titled: bool = True) -> str:
         favourites and f"My favourites include {listed(favourites)}.",
         who.likes and f"I like {listed(who.likes)}.",
         who.dislikes and f"I dislike {listed(who.dislikes)}.",
-        f"I give {who.mean_rating:.1f} stars on average.",
-        _CONFORMITY[who.conformity],
+        who.rates and f"I give {who.mean_rating:.1f} stars on average. {_CONFORMITY[who.conformity]}",
         _ACTIVITY[who.activity].format_map(catalog.words),
-        _DIVERSITY[who.diversity],
+        catalog.genre_names and _DIVERSITY[who.diversity],
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
 

@@ -73,7 +73,7 @@ def _claim(folder: Path, resumed_by: str) -> Any:
         folder.mkdir(parents=True, exist_ok=True)
         found = {path.name for path in folder.iterdir()} - {_LOCK}
         if found and resumed_by not in found:
-            what = "another run" if MANIFEST in found else "other files"
+            what = "a finished run" if MANIFEST in found else "other files"
             raise InputError(f"{folder} already holds {what}; choose a new or empty folder with --out")
         return FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout as error:
