@@ -1,37 +1,25 @@
 """What every environment family implements, once, for a batch of episodes."""
 
 import inspect
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import faiss
 import gymnasium
 import numpy as np
-import torch
 from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from recgym.data import Dataset
 from recgym.utils import chance
 from recgym.utils.checks import InputError, one_of, text, whole_number
+from recgym.utils.threads import serial_numpy
 
 Batch = dict[str, np.ndarray]  # the first axis runs over episodes
 Info = dict[str, Any]  # one episode's
 MAX_SEED = 2**63 - 1
 MAX_LANES = 65_536
 MAX_WORDS_CHARACTERS = 2000
-
-
-def use_threads(count: int = 1) -> None:
-    torch.set_num_threads(count)
-    faiss.omp_set_num_threads(count)
-
-
-if hasattr(os, "register_at_fork"):
-    # A forked worker inherits OpenMP's thread pool without its threads, and would wait for them for ever.
-    os.register_at_fork(after_in_child=use_threads)
 
 
 def rows(batch: Batch) -> list[Info]:
@@ -84,6 +72,7 @@ class Core(ABC):
         for name in settings:
             one_of("an argument of the environment", name, cls.argument_names())
 
+    @serial_numpy()
     def reset(
         self,
         lanes: np.ndarray,
@@ -99,6 +88,7 @@ class Core(ABC):
         self._seeds[lanes], self._episodes[lanes], self._running[lanes] = seed, episode, True
         return info
 
+    @serial_numpy()
     def step(self, lanes: np.ndarray, actions: Any, words: Sequence[str] | None = None) -> Steps:
         """Act in each lane, and say its words, if any. A refused action changes nothing."""
         if not self._running[lanes].all():

@@ -17,6 +17,7 @@ from recgym.llm import LanguageModel
 from recgym.utils.cache import fingerprint
 from recgym.utils.checks import InputError, whole_number
 from recgym.utils.progress import progress, say
+from recgym.utils.threads import serial_numpy
 
 _MAX_WORKERS = 1024
 _DEPTH = 5  # of the objects within a policy that tell it from another
@@ -33,6 +34,7 @@ class Job(NamedTuple):
     length: int
     batch_size: int
 
+    @serial_numpy()
     def do(self, share: Share) -> dict[str, list[Episode]]:
         return {name: self.play(self.policies[name], np.array(places)) for name, places in share.items()}
 

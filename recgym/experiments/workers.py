@@ -15,11 +15,11 @@ import ray
 from ray import cloudpickle
 from ray._private import node, ray_constants
 
-from recgym.envs.core import use_threads
 from recgym.experiments.running import Job, Share
 from recgym.experiments.visits import Episode
 from recgym.utils.checks import InputError, one_line, text
 from recgym.utils.progress import say
+from recgym.utils.threads import use_threads
 
 _DEATHS_PER_WORKER = 3
 _PATIENCE = 60  # seconds without any worker, before that is said

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
-from transformers.utils import cached_file, extract_commit_hash
 
 from recgym.data import Catalog
 from recgym.llm.base import LanguageModel
 from recgym.llm.embedding import Embedder
 from recgym.llm.local import LocalModel
+from recgym.llm.onednn import has_bfloat16
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError, one_of
 from recgym.utils.progress import say
 
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16, "int8": torch.float32}
 
 
 def load_llm(
@@ -36,12 +35,12 @@ def load_llm(
             raise InputError("a server has its own device and dtype; leave them out")
         return _server_model(str(llm))
     place = _device(device)
-    return _local_model(os.fspath(llm), place, _DTYPES[one_of("dtype", dtype, _DTYPES)] if dtype else _dtype(place))
+    return _local_model(os.fspath(llm), place, one_of("dtype", dtype or _dtype(place), _DTYPES))
 
 
 @cache
 def load_embedder() -> Embedder:
-    return Embedder(*pretrained(AutoModel, EMBEDDER, torch.device("cpu"), torch.float32))
+    return Embedder(*pretrained("AutoModel", EMBEDDER, torch.device("cpu"), torch.float32))
 
 
 def title_vectors(catalog: Catalog) -> np.ndarray:
@@ -55,10 +54,12 @@ def title_vectors(catalog: Catalog) -> np.ndarray:
 
 
 @cache
-def _local_model(name: str, device: torch.device, dtype: torch.dtype) -> LocalModel:
-    model, tokenizer = pretrained(AutoModelForCausalLM, name, device, dtype)
+def _local_model(name: str, device: torch.device, dtype: str) -> LanguageModel:
+    from transformers.utils import cached_file, extract_commit_hash
+
+    model, tokenizer = pretrained("AutoModelForCausalLM", name, device, _DTYPES[dtype])
     revision = extract_commit_hash(cached_file(name, "config.json", local_files_only=True), None)
-    return _NamedModel(model, tokenizer, owns=True, revision=revision)
+    return _NamedModel(model, tokenizer, owns=True, revision=revision, int8=dtype == "int8")
 
 
 class _NamedModel(LocalModel):
@@ -66,7 +67,7 @@ class _NamedModel(LocalModel):
         """Another process loads it by its name, on the best device there."""
         name = self.model.name_or_path
         where = str(Path(name).resolve()) if Path(name).is_dir() else name
-        return _same_model, (where, self.about["dtype"], self.fingerprint)
+        return _same_model, (where, self.dtype, self.fingerprint)
 
 
 def _same_model(name: str, dtype: str, weights: str) -> LanguageModel:
@@ -83,13 +84,15 @@ def _server_model(url: str) -> LanguageModel:
     return connect(url)
 
 
-def pretrained(kind: Any, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+def pretrained(kind: str, name: str, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+    import transformers  # it takes seconds, and not every command needs it
+
     try:
         # On a GPU, transformers would otherwise download and run kernels from the Hub.
-        model = kind.from_pretrained(
+        model = getattr(transformers, kind).from_pretrained(
             name, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False, use_kernels=False
         )
-        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return model, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"could not load the model {name!r}: {error}") from error
 
@@ -103,10 +106,10 @@ def _device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def _dtype(device: torch.device) -> torch.dtype:
+def _dtype(device: torch.device) -> str:
     """bfloat16 where the hardware has instructions for it; elsewhere it is several times slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.bfloat16 if native else torch.float32
+        native = device.type == "cpu" and has_bfloat16()
+    return "bfloat16" if native else "float32"

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from recgym.llm import onednn
 from recgym.llm.base import Chat, Conversation, Query
-from recgym.llm.onednn import prepare_linear_layers
 from recgym.llm.remembering import Remembering
 from recgym.llm.scoring import Branch, PackedScorer, Prefix, SeparateScorer, best_scorer
 from recgym.llm.tokens import MAX_PREFIX_TOKENS, Encoder
 from recgym.utils.cache import fingerprint
+from recgym.utils.checks import InputError
 
 _GENERATION_BATCH, _GENERATION_TOKENS = 16, 16_384  # the most prompts side by side, and their most tokens
 
@@ -21,32 +22,36 @@ _GENERATION_BATCH, _GENERATION_TOKENS = 16, 16_384  # the most prompts side by s
 class LocalModel(Remembering):
     """A `LanguageModel` made of a loaded transformers model and its tokenizer.
 
-    If it `owns` the model, it may change the model's layers for speed.
+    If it `owns` the model, it may change the model's layers for speed, and compute them in `int8`.
     """
 
     offers = frozenset({"likelihood", "odds", "generation"})
 
-    def __init__(self, model: Any, tokenizer: Any, owns: bool = False, revision: str | None = None) -> None:
+    def __init__(
+        self, model: Any, tokenizer: Any, owns: bool = False, revision: str | None = None, int8: bool = False
+    ) -> None:
         super().__init__()
-        self._unprepared, self._revision = owns, revision
+        if int8 and not onednn.supports(model):
+            raise InputError("dtype int8 needs an x86 processor, and a model like Llama, Mistral, Qwen or Gemma")
+        self._unprepared, self._revision = owns and onednn.supports(model), revision
+        self.dtype = "int8" if int8 else str(model.dtype).removeprefix("torch.")
         self.model, self.tokenizer = model.eval(), tokenizer
         window = getattr(model.config.get_text_config(), "max_position_embeddings", MAX_PREFIX_TOKENS)
         self.encoder = Encoder(tokenizer, window)
-        self.fingerprint = fingerprint(str(model.dtype), tokenizer.chat_template, *map(_sample, model.parameters()))
+        self.fingerprint = fingerprint(self.dtype, tokenizer.chat_template, *map(_sample, model.parameters()))
         self._own_attention = model.config._attn_implementation
 
     @property
     def about(self) -> dict[str, str | None]:
         """For the record of a run. A model from a folder has no revision."""
-        dtype = str(self.model.dtype).removeprefix("torch.")
         name = self.model.name_or_path
-        return {"model": name, "revision": self._revision, "dtype": dtype, "weights": self.fingerprint}
+        return {"model": name, "revision": self._revision, "dtype": self.dtype, "weights": self.fingerprint}
 
     @cached_property
     def scorer(self) -> PackedScorer | SeparateScorer:
         self._ready()
         with torch.inference_mode():
-            scorer = best_scorer(self.model)
+            scorer = best_scorer(self.model, exact=self.dtype == "float32")
         self._ready()
         return scorer
 
@@ -105,7 +110,8 @@ class LocalModel(Remembering):
     def _ready(self) -> None:
         """Make the model ready for ordinary passes."""
         if self._unprepared:
-            prepare_linear_layers(self.model)
+            sample = torch.tensor(self.encoder.prefix(onednn.SAMPLE)) if self.dtype == "int8" else None
+            onednn.prepare_linear_layers(self.model, sample)
             self._unprepared = False
         if self.model.config._attn_implementation != self._own_attention:
             self.model.set_attn_implementation(self._own_attention)

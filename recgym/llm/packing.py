@@ -6,14 +6,14 @@ attention has to know about them: it lets a token see its tree's prefix, its anc
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
 
-ATTENTION = "recgym_trees"
+_ATTENTION = "recgym_trees"
+_VECTOR = 16  # a softmax is much faster over a multiple of this
 
 
 class UnpackableError(Exception):
@@ -22,15 +22,13 @@ class UnpackableError(Exception):
 
 @dataclass(frozen=True)
 class Past:
-    """The keys and values of a prefix, per layer, each tokens x heads x dimension."""
+    """What a prefix leaves for attention: layers x (keys, values) x heads x tokens x dimension."""
 
-    length: int = 0
-    keys: Sequence[torch.Tensor] = ()
-    values: Sequence[torch.Tensor] = ()
+    states: torch.Tensor = field(default_factory=lambda: torch.empty(0, 2, 0, 0, 0))
 
     @property
-    def nbytes(self) -> int:
-        return sum(tensor.nbytes for tensor in (*self.keys, *self.values))
+    def length(self) -> int:
+        return self.states.shape[3]
 
 
 @dataclass
@@ -66,14 +64,14 @@ class Tree:
 
 
 class Pack:
-    """One forward pass over some trees. With `record`, it keeps their keys and values for `pasts`."""
+    """One forward pass over some trees. With `record`, it keeps their keys and values for `past`."""
 
     def __init__(self, trees: Sequence[Tree], device: torch.device, record: bool = False) -> None:
         self.trees, self.record = trees, record
         self.starts = np.cumsum([0, *map(len, trees)])
         past_starts = np.cumsum([0, *(tree.past.length for tree in trees)])
         n_queries = max(map(len, trees))
-        n_keys = max(tree.past.length + len(tree) for tree in trees)
+        n_keys = -(-max(tree.past.length + len(tree) for tree in trees) // _VECTOR) * _VECTOR
 
         # Attention regroups the row into a padded batch, a tree each. Keys index the row followed by all the pasts.
         queries = np.zeros((len(trees), n_queries), np.int64)
@@ -99,53 +97,56 @@ class Pack:
         self.tokens = tensor([[token for tree in trees for token in tree.tokens]])
         self.positions = tensor(np.concatenate(positions))[None]
         self._queries, self._keys, self._unpadded = tensor(queries), tensor(keys), tensor(np.concatenate(unpadded))
-        self._distance = tensor(distance)[:, None]
+        self._distance = tensor(distance)
         self._masks: dict[int | None, torch.Tensor] = {}
-        self._recorded: list[tuple[torch.Tensor, torch.Tensor]] = []
+        self._recorded: list[torch.Tensor] = []
         self.layers_done = 0
 
-    def pasts(self) -> list[Past]:
-        """Each tree, a single path, as a prefix to continue from."""
-        spans = map(slice, self.starts[:-1], self.starts[1:])
-        return [
-            Past(
-                len(tree),
-                [keys[span].clone() for keys, _ in self._recorded],
-                [values[span].clone() for _, values in self._recorded],
-            )
-            for tree, span in zip(self.trees, spans, strict=True)
-        ]
+    def past(self, tree: int, path: Sequence[int]) -> Past:
+        """A path from a tree's root, as a prefix to continue from."""
+        nodes = torch.as_tensor(self.starts[tree] + np.array(path), device=self.tokens.device)
+        return Past(self._states.index_select(3, nodes))
+
+    @cached_property
+    def _states(self) -> torch.Tensor:
+        return torch.stack(self._recorded)
 
     def attend(
         self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None, window: int | None
     ) -> torch.Tensor:
-        """The next layer's attention. Inputs and output are tokens x heads x dimension."""
-        layer, self.layers_done = self.layers_done, self.layers_done + 1
-        if self.record:
-            self._recorded.append((key, value))
-        pasts = [tree.past for tree in self.trees if tree.past.length]
-        key = torch.cat([key, *(past.keys[layer] for past in pasts)])
-        value = torch.cat([value, *(past.values[layer] for past in pasts)])
-        output = scaled_dot_product_attention(
-            _regroup(query, self._queries),
-            _regroup(key, self._keys),
-            _regroup(value, self._keys),
-            self._mask(window, query.dtype),
-            scale=scale,
-            enable_gqa=True,
-        )
-        return output.transpose(1, 2).flatten(0, 1).index_select(0, self._unpadded)
+        """The next layer's attention, from heads x tokens x dimension to tokens x heads x dimension.
 
-    def _mask(self, window: int | None, dtype: torch.dtype) -> torch.Tensor:
+        On trees this small, two plain products take half the time of torch's fused attention.
+        """
+        layer, self.layers_done = self.layers_done, self.layers_done + 1
+        states = torch.stack([key, value])
+        if self.record:
+            self._recorded.append(states)
+        states = torch.cat([states, *(tree.past.states[layer] for tree in self.trees if tree.past.length)], dim=2)
+        (heads, _, width), shared, (trees, size) = query.shape, len(key), self._queries.shape
+        key, value = _rows(states, self._keys).view(2, shared * trees, -1, width)
+        # The heads that share a key are lined up as further queries.
+        query = query.unflatten(0, (shared, -1)).transpose(1, 2).flatten(2)
+        query = _rows(query, self._queries).view(shared * trees, -1, width)
+        mask = self._mask(window, query.dtype, shared, heads // shared)
+        weights = torch.baddbmm(mask, query, key.mT, alpha=scale or width**-0.5).softmax(dim=-1)
+        output = _rows(torch.bmm(weights, value).view(shared, trees * size, -1), self._unpadded)
+        return output.view(shared, len(self._unpadded), -1).transpose(0, 1).reshape(-1, heads, width)
+
+    def _mask(self, window: int | None, dtype: torch.dtype, shared: int, sharing: int) -> torch.Tensor:
         if window not in self._masks:
             hidden = (self._distance < 0) | (self._distance >= (window or 2**30))
-            self._masks[window] = torch.zeros_like(hidden, dtype=dtype).masked_fill(hidden, -torch.inf)
+            mask = torch.zeros_like(hidden, dtype=dtype).masked_fill(hidden, -torch.inf)
+            self._masks[window] = mask.repeat_interleave(sharing, dim=1).repeat(shared, 1, 1)
         return self._masks[window]
 
 
-def _regroup(row: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-    """Tokens x heads x dimension, to trees x heads x tokens x dimension."""
-    return row.index_select(0, index.flatten()).unflatten(0, index.shape).transpose(1, 2)
+def _rows(heads: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+    """The given tokens' rows of each head, in one matrix. Picking along the first axis is by far the fastest."""
+    rows = heads.flatten(0, -2)
+    return rows.index_select(
+        0, (torch.arange(0, len(rows), heads.shape[-2], device=rows.device)[:, None] + tokens.flatten()).flatten()
+    )
 
 
 def _tree_attention(
@@ -161,9 +162,13 @@ def _tree_attention(
 ) -> tuple[torch.Tensor, None]:
     if pack is None or any(options.get(name) is not None for name in ("softcap", "s_aux", "position_bias")):
         raise UnpackableError
-    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
-    return pack.attend(query, key, value, scaling, sliding_window)[None], None
+    return pack.attend(query[0], key[0], value[0], scaling, sliding_window)[None], None
 
 
-# No mask function is registered under this name, so transformers builds no mask: the pack has its own.
-AttentionInterface.register(ATTENTION, _tree_attention)
+def use_tree_attention(model: Any) -> None:
+    """No mask function is registered under its name, so transformers builds no mask: the pack has its own."""
+    from transformers import AttentionInterface
+
+    if model.config._attn_implementation != _ATTENTION:
+        AttentionInterface.register(_ATTENTION, _tree_attention)
+        model.set_attn_implementation(_ATTENTION)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from cachetools import LRUCache
 from nltk.sentiment import vader
-from transformers import AutoModel, AutoModelForSequenceClassification
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from recgym.llm.embedding import Embedder
@@ -35,8 +34,8 @@ class ReviewMeasures:
     def __init__(self, emotion_model: str, topic_model: str) -> None:
         self.models = {"emotion_model": emotion_model, "topic_model": topic_model}
         cpu = torch.device("cpu"), torch.float32
-        self._classifier, self._tokenizer = pretrained(AutoModelForSequenceClassification, emotion_model, *cpu)
-        self._topics, self._vader = Embedder(*pretrained(AutoModel, topic_model, *cpu)), _Vader()
+        self._classifier, self._tokenizer = pretrained("AutoModelForSequenceClassification", emotion_model, *cpu)
+        self._topics, self._vader = Embedder(*pretrained("AutoModel", topic_model, *cpu)), _Vader()
         self._feelings: LRUCache[str, np.ndarray] = LRUCache(_REMEMBERED_TEXTS)
 
     @property

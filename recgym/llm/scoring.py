@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from cachetools import LRUCache
 
-from recgym.llm.packing import ATTENTION, Pack, Past, Tree, UnpackableError
+from recgym.llm.packing import Pack, Past, Tree, UnpackableError, use_tree_attention
 
 PREFIX_CACHE_BYTES = 512 * 2**20
 _TREE_TOKENS = 160  # attention grows with the square of a tree, so a larger one is split
@@ -48,12 +48,11 @@ class PackedScorer:
     def __init__(self, model: Any, cache_bytes: int = PREFIX_CACHE_BYTES) -> None:
         self.model = model
         self.tokens_read = 0
-        self.pasts: LRUCache[Prefix, Past] = LRUCache(cache_bytes, getsizeof=lambda past: past.nbytes)
-        self._pass_tokens = 640 if model.device.type == "cpu" else 4096
+        self.pasts: LRUCache[Prefix, Past] = LRUCache(cache_bytes, getsizeof=lambda past: past.states.nbytes)
+        self._pass_tokens, self._logit_rows = (640, 8) if model.device.type == "cpu" else (4096, 1024)  # fit the caches
 
     def score(self, questions: Questions) -> np.ndarray:
-        if self.model.config._attn_implementation != ATTENTION:
-            self.model.set_attn_implementation(ATTENTION)
+        use_tree_attention(self.model)
         scores: list[float] = []
         for prefixes in _batches(questions, 4 * self._pass_tokens):
             pasts = self._read(prefixes)
@@ -66,16 +65,13 @@ class PackedScorer:
         """Each prefix's past. It leaves out the last token, which is the root of the prefix's trees."""
         pasts = {prefix: self.pasts[prefix] for prefix in prefixes if prefix in self.pasts}
         pasts |= {prefix: Past() for prefix in prefixes if len(prefix) == 1}
-        for batch in _batches((prefix for prefix in prefixes if prefix not in pasts), self._pass_tokens):
-            paths = [Tree() for _ in batch]
-            for path, prefix in zip(paths, batch, strict=True):
-                path.add(prefix[:-1])
-            pack = Pack(paths, self.model.device, record=True)
-            self._forward(self.model.base_model, pack)
-            for prefix, past in zip(batch, pack.pasts(), strict=True):
-                pasts[prefix] = past
-                if past.nbytes <= self.pasts.maxsize:
-                    self.pasts[prefix] = past
+        for batch in _batches(_merged(prefix for prefix in prefixes if prefix not in pasts), self._pass_tokens):
+            self._forward(self.model.base_model, pack := Pack(batch, self.model.device, record=True))
+            for place, tree in enumerate(batch):
+                for prefix, path in tree.paths.items():
+                    pasts[prefix] = pack.past(place, path)
+                    if pasts[prefix].states.nbytes <= self.pasts.maxsize:
+                        self.pasts[prefix] = pasts[prefix]
         return pasts
 
     def _answer(self, trees: list["_AnswerTree"]) -> np.ndarray:
@@ -87,7 +83,8 @@ class PackedScorer:
             torch.as_tensor(part, device=self.model.device) for part in np.unique(nodes, return_inverse=True)
         )
         logits = self._forward(self.model, pack, logits_to_keep=needed).logits[0]
-        token_scores = logits.log_softmax(-1, dtype=torch.float32)[rows, tokens].cpu().numpy().astype(np.float64)
+        totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(self._logit_rows)])
+        token_scores = (logits[rows, tokens] - totals[rows]).cpu().numpy().astype(np.float64)
         return np.add.reduceat(token_scores, np.cumsum([0, *(len(tokens) for _, _, tokens in answers[:-1])]))
 
     def _forward(self, module: Any, pack: Pack, **options: Any) -> Any:
@@ -98,7 +95,7 @@ class PackedScorer:
         return output
 
 
-def best_scorer(model: Any) -> PackedScorer | SeparateScorer:
+def best_scorer(model: Any, exact: bool) -> PackedScorer | SeparateScorer:
     """The packed scorer if the model mixes tokens by plain attention alone and passes a trial, else the separate."""
     separate, packed = SeparateScorer(model), PackedScorer(model)
     config = model.config.get_text_config()
@@ -107,11 +104,27 @@ def best_scorer(model: Any) -> PackedScorer | SeparateScorer:
         return separate
     trial: Questions = {(11, 12, 13): [Branch([14, 15], [16, 17]), Branch([18], [19])]}
     last_alone = separate.score({prefix: branches[-1:] for prefix, branches in trial.items()})[0]
-    tolerance = 1e-3 if model.dtype == torch.float32 else 0.5
+    tolerance = 1e-3 if exact else 2.0
     try:
         return packed if abs(packed.score(trial)[-1] - last_alone) < tolerance else separate
     except UnpackableError:
         return separate
+
+
+class _PrefixTree(Tree):
+    def __init__(self) -> None:
+        super().__init__()
+        self.paths: dict[Prefix, list[int]] = {}
+
+
+def _merged(prefixes: Iterable[Prefix]) -> list[_PrefixTree]:
+    """Prefixes that begin alike, such as the personas of one age and gender, share the work of reading that part."""
+    trees: list[_PrefixTree] = []
+    for prefix in sorted(prefixes):
+        if not trees or len(trees[-1]) + len(prefix) > _TREE_TOKENS:
+            trees.append(_PrefixTree())
+        trees[-1].paths[prefix] = trees[-1].add(prefix[:-1])
+    return trees
 
 
 class _AnswerTree(Tree):

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import inspect
 import os
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,6 +21,7 @@ from recgym.utils.checks import InputError
 from recgym.utils.progress import say
 
 Arrays = dict[str, np.ndarray]
+_CHECKSUM = "checksum"
 _Content = TypeVar("_Content")
 
 
@@ -47,7 +49,8 @@ def cached(name: str, key: str, build: Callable[[], Arrays]) -> Arrays:
     """Load the arrays stored under `key`, or build and store them."""
 
     def write(path: Path) -> None:
-        path.write_bytes(save({label: np.asarray(array, order="C") for label, array in build().items()}))
+        arrays = {label: np.asarray(array, order="C") for label, array in build().items()}
+        path.write_bytes(save(arrays | {_CHECKSUM: _checksum(arrays)}))
 
     return cached_file(name, f"{key}.safetensors", write, _read)
 
@@ -89,6 +92,11 @@ def cached_file(
 
 def _read(path: Path) -> Arrays | None:
     try:
-        return load(path.read_bytes())
-    except (OSError, SafetensorError):
+        arrays = load(path.read_bytes())
+        return arrays if np.array_equal(arrays.pop(_CHECKSUM), _checksum(arrays)) else None
+    except (OSError, SafetensorError, KeyError):
         return None
+
+
+def _checksum(arrays: Arrays) -> np.ndarray:
+    return np.array([zlib.crc32(arrays[label], zlib.crc32(label.encode())) for label in sorted(arrays)])

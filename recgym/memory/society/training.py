@@ -16,6 +16,7 @@ from recgym.utils import chance
 from recgym.utils.cache import Arrays, cached, fingerprint
 from recgym.utils.checks import InputError
 from recgym.utils.progress import progress
+from recgym.utils.threads import serial_numpy
 
 _VERSION = 1  # raise it with any change to this package's constants or logic that moves a memory
 _BATCH = 20  # users who choose before any of them reflects, as in the paper
@@ -42,6 +43,7 @@ class Trainer:
         prompts = wording.examples(public.catalog.noun), wording.mood_question(public.catalog, 0), wording.MOODS
         self.fingerprint = fingerprint(_VERSION, public.fingerprint, llm.fingerprint, EMBEDDER, prompts, recipe)
 
+    @serial_numpy()
     def society(self, rounds: int | None = None) -> Society:
         """After some rounds, or all. Its ids are the indices."""
         society = self._trained(self.rounds if rounds is None else rounds)
