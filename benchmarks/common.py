@@ -4,6 +4,7 @@ import argparse
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from multiprocessing import get_context
 
 import numpy as np
@@ -34,17 +35,17 @@ def with_random_weights(name: str) -> LocalModel:
     return LocalModel(model, AutoTokenizer.from_pretrained(name))
 
 
-def generate_and_parse(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]]) -> float:
+def generate_and_parse(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]], batch: int = 1) -> float:
     """Seconds for the papers' way, with plain transformers. Only the tokens in and out matter; parsing is free."""
     with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # its memory does not count as ours
-        return apart.submit(_generate, name, dtype, calls).result()
+        return apart.submit(_generate, name, dtype, calls, batch).result()
 
 
-def _generate(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]]) -> float:
+def _generate(name: str, dtype: torch.dtype, calls: Sequence[tuple[int, int]], batch: int) -> float:
     model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, device_map="auto")
     started = time.perf_counter()
     for tokens_in, tokens_out in calls:
-        prompt = torch.randint(100, 10_000, (1, tokens_in), device=model.device)
+        prompt = torch.randint(100, 10_000, (batch, tokens_in), device=model.device)
         settings = {"min_new_tokens": tokens_out, "max_new_tokens": tokens_out, "do_sample": False}
         model.generate(prompt, attention_mask=torch.ones_like(prompt), **settings)
     return time.perf_counter() - started
@@ -69,6 +70,6 @@ def interval(values: Iterable[float], digits: int = 3) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()

@@ -63,12 +63,13 @@ def write_gguf(name: str, path: Path, quantization: str) -> None:
 
 @contextmanager
 def llama_server(name: str, quantization: str = "Q8_0", slots: int = 16, *options: str) -> Iterator[str]:
-    """Its URL. `llama-server` must be on the path; its prompt cache is on by default."""
+    """Its URL. `llama-server` must be on the path."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with TemporaryDirectory() as folder:
         write_gguf(name, path := Path(folder) / f"{Path(name).name}-{quantization}.gguf", quantization)
         settings = f"--host 127.0.0.1 --port {port} --offline --parallel {slots} --ctx-size {1024 * slots} -lv 1"
+        settings += " --kv-unified --cache-ram 0"  # each slot keeps its prompt; these were the fastest of those tried
         with subprocess.Popen(["llama-server", "-m", path, *settings.split(), *options]) as server:
             try:
                 while not _is_up(port):

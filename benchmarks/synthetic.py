@@ -16,9 +16,9 @@ from recgym.data import load_dataset
 TASTES = 40
 
 
-def synthetic_frames(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+def synthetic_frames(rows: int, reviews: bool = False) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Exactly `rows` distinct pairs. Titles are two words from the demo's."""
-    rng, n_users, n_items = np.random.default_rng(seed), rows // 50, max(rows // 100, 10 * TASTES)
+    rng, n_users, n_items = np.random.default_rng(0), rows // 50, max(rows // 100, 10 * TASTES)
     activity = rng.lognormal(0, 0.8, n_users)
     users = np.concatenate(
         [np.repeat(np.arange(n_users), 2), rng.choice(n_users, 2 * rows, p=activity / activity.sum())]
@@ -35,7 +35,10 @@ def synthetic_frames(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFra
         "rating": stars.round().clip(1, 5).astype(int),
         "timestamp": pd.to_datetime(rng.integers(1.4e9, 1.7e9, rows), unit="s"),
     }
-    words = rng.choice(sorted({word for title in load_dataset("demo").titles for word in title.split()}), (n_items, 2))
+    demo = load_dataset("demo")
+    if reviews:
+        log["review"] = rng.choice(demo.rows.reviews, rows)
+    words = rng.choice(sorted({word for title in demo.titles for word in title.split()}), (n_items, 2))
     genres = [f"Genre {item % TASTES // 2}" for item in range(n_items)]
     return pd.DataFrame(log), pd.DataFrame({"item_id": item_ids, "title": list(map(" ".join, words)), "genres": genres})
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from recgym.data import Dataset, load_dataset
     from recgym.data.platform import InteractionTool
     from recgym.envs.agent4rec.wrappers import Sponsored
+    from recgym.envs.core import Core
+    from recgym.envs.registration import register
     from recgym.envs.sb3 import make_sb3_env
     from recgym.experiments.audit import audit
     from recgym.experiments.describing import describe
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentCF",
+    "Core",
     "Dataset",
     "Dynamics",
     "FeedbackAgent",
@@ -45,6 +48,7 @@ __all__ = [
     "load_policy",
     "load_run",
     "make_sb3_env",
+    "register",
     "report",
     "run",
     "study",
@@ -54,6 +58,7 @@ __all__ = [
 # Public names load on first use, which keeps `import recgym` light.
 _HOMES = {
     "AgentCF": "policies.agentcf",
+    "Core": "envs.core",
     "Dataset": "data",
     "Dynamics": "agents.agent4rec",
     "FeedbackAgent": "policies.afl",
@@ -71,6 +76,7 @@ _HOMES = {
     "load_policy": "policies.loading",
     "load_run": "experiments.output.runs",
     "make_sb3_env": "envs.sb3",
+    "register": "envs.registration",
     "report": "experiments.output.report",
     "run": "experiments.rerun",
     "study": "experiments.study",

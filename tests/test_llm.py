@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import ARCHITECTURES, tiny_model
+from helpers import ARCHITECTURES, SMALL_LLM, tiny_model
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recgym.llm import Chat, Query, load_embedder, load_llm
+from recgym.llm import Chat, Query, load_embedder, load_llm, onednn
 from recgym.llm.local import LocalModel
 from recgym.llm.scoring import Branch, PackedScorer, SeparateScorer
 from recgym.llm.tokens import Encoder
@@ -75,6 +75,16 @@ def test_any_forest_packs_exactly(tiny_llm, questions):
 
 
 @torch.inference_mode()
+def test_int8_keeps_the_real_models_scores(real_llm, demo):
+    if not onednn.supports(real_llm.model):
+        pytest.skip("int8 needs an x86 processor")
+    queries = [Query("My favorite movies: Alien, Heat,", "", f" {title}") for title in demo.titles[::6]]
+    rough = load_llm(SMALL_LLM, "cpu", "int8")
+    assert 0.97 < np.corrcoef(rough.score(queries), real_llm.score(queries))[0, 1] < 0.99999
+    assert isinstance(rough.scorer, PackedScorer)
+    assert rough.fingerprint != real_llm.fingerprint
+
+
 def test_prefixes_are_kept_within_the_bound(tiny_llm):
     scorer = PackedScorer(tiny_llm.model, cache_bytes=20_000)
     prefixes = [tuple(range(start, start + 30)) for start in range(10, 20)]

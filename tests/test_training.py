@@ -1,6 +1,7 @@
 import json
 import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -189,3 +190,18 @@ def test_a_query_finds_the_nearest_fresh_items(make, demo):
     shown = np.concatenate([step[4]["items"] for step in visit(env, 0, [most_popular] * 5, user=1)[1:]])
     counts = np.delete(demo.public.item_counts, demo.public.history(demo.user_index(1)).items)
     assert demo.public.item_counts[shown].tolist() == sorted(counts, reverse=True)[:20]
+
+
+@pytest.mark.parametrize(
+    "env_id", ["Agent4Rec-v0", "AFL-v0", "AgentCF-v0", "AgentSociety-Review-v0", "AgentSociety-Rank-v0"]
+)
+def test_policies_stored_in_format_1_open_and_act_as_they_did(env_id, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "formats" / "policies-1.zip", tmp_path)
+    policy, expected = (
+        recgym.load_policy(tmp_path / env_id),
+        json.loads((tmp_path / env_id / "expected.json").read_bytes()),
+    )
+    actions = policy.act({name: np.array(values) for name, values in expected["observations"].items()})
+    assert actions == pytest.approx(np.array(expected["actions"]), abs=1e-4)
+    if "page" in expected:
+        assert policy.recommend({1: 5, 20: 2}) == expected["page"]

@@ -55,6 +55,8 @@ def test_a_failed_build_leaves_nothing_and_a_damaged_file_is_rebuilt(tmp_path, m
     (path,) = tmp_path.glob("*.safetensors")
     path.write_bytes(path.read_bytes()[:-8])
     assert cached("model", "key", lambda: {"a": np.zeros(2)})["a"].tolist() == [0, 0]
+    path.write_bytes(path.read_bytes()[:-9] + b"\xff" * 9)
+    assert cached("model", "key", lambda: {"a": np.ones(2)})["a"].tolist() == [1, 1]
 
 
 def test_users_beyond_the_table_are_computed_on_demand(monkeypatch):

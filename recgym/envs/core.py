@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import load_env_creator
 
 from recgym.data import Dataset
 from recgym.utils import chance
@@ -48,9 +47,9 @@ class Core(ABC):
     users: np.ndarray  # those who may arrive
     observation_space: spaces.Dict
     action_space: spaces.Space
-    user_model: Any
+    user_model: Any = None
     base: Any  # the public models that observations and actions rest on, which a trained policy takes along
-    family: ClassVar[str]
+    family: ClassVar[str] = "outside"
     listens: ClassVar[bool] = False  # whether words may go with an action
 
     def __init__(self, lanes: int) -> None:
@@ -105,17 +104,26 @@ class Core(ABC):
         """Who arrives for each episode, unless an option says otherwise."""
         return self.users[(chance.uniform(seeds, episodes, "who arrives") * len(self.users)).astype(int)].tolist()
 
+    def _arriving(self, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]) -> list[int]:
+        """The user of each episode: the one in its options, or one drawn by lot."""
+        pairs = zip(options, self._drawn_users(seeds, episodes), strict=True)
+        return [self.dataset.user_index(given["user"]) if "user" in given else drawn for given, drawn in pairs]
+
+    def _keys(self, lanes: np.ndarray) -> np.ndarray:
+        """The seeds and the numbers of the lanes' episodes, which key all chance in them."""
+        return np.stack([self._seeds[lanes], self._episodes[lanes]])
+
     @property
-    @abstractmethod
     def shape(self) -> dict[str, int]:
         """The arguments that set the size of the spaces."""
+        return {}
+
+    def transcript(self, infos: Sequence[Info]) -> str:
+        """An episode as text, from the infos of its reset and its steps."""
+        return "".join(", ".join(f"{name}: {value}" for name, value in info.items()) + "\n" for info in infos)
 
     @abstractmethod
     def observe(self, lanes: np.ndarray) -> Batch: ...
-
-    @abstractmethod
-    def transcript(self, infos: Sequence[Info]) -> str:
-        """An episode as text, from the infos of its reset and its steps."""
 
     @abstractmethod
     def _start(
@@ -124,15 +132,6 @@ class Core(ABC):
 
     @abstractmethod
     def _advance(self, lanes: np.ndarray, actions: Any, words: Sequence[str]) -> Steps: ...
-
-
-def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The core class behind a registered id, and its arguments with `settings` applied."""
-    ours = [name for name, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("recgym.")]
-    spec = gymnasium.spec(one_of("the environment", str(env_id).removeprefix("recgym:"), ours))
-    env_class: Any = load_env_creator(str(spec.entry_point))
-    env_class.core_class.check_names(settings)
-    return env_class.core_class, spec.kwargs | dict(settings)
 
 
 def built_in_user(user_model: object, protocol: type, readers: Collection[str], grounding: bool) -> str | None:

@@ -7,7 +7,8 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from recgym.envs.core import Batch, Core, apart, core_recipe, rows
+from recgym.envs.core import Batch, Core, apart, rows
+from recgym.envs.registration import core_recipe
 
 
 def make_sb3_env(env_id: str, n_envs: int = 1, *, seed: int | None = None, **settings: Any) -> VecEnv:

@@ -145,7 +145,7 @@ def evaluate(
         out: A new or empty folder to store the run in. The same call resumes a run that stopped in it.
         settings: The environment's arguments, as for `gym.make`.
     """
-    family = family_of(env_id)
+    family = family_of(env_id, outside=True)
     named = load_policies(family.compared if policies is None else policies, family.policies)
     simulation = family.simulation(env_id, settings, seed, batch_size)
     chosen = simulation.evaluated(users, any(map(is_trained, named.values())))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from recgym.envs.core import core_recipe
+from recgym.envs.registration import core_recipe
 from recgym.experiments.afl import auditing as afl_auditing
 from recgym.experiments.afl.paper import paper as afl_paper
 from recgym.experiments.afl.simulation import LoopSimulation
@@ -19,6 +19,7 @@ from recgym.experiments.agentsociety.augmentation import augmentation
 from recgym.experiments.agentsociety.simulation import RankSimulation, ReviewSimulation
 from recgym.experiments.checks import Check, Examination
 from recgym.experiments.outcome import Design
+from recgym.experiments.outside import OutsideSimulation
 from recgym.experiments.simulation import Simulation
 from recgym.policies.registry import (
     AFL_POLICIES,
@@ -28,6 +29,7 @@ from recgym.policies.registry import (
     REVIEW_POLICIES,
     BuiltIn,
 )
+from recgym.utils.checks import InputError
 
 
 class Family(NamedTuple):
@@ -102,6 +104,10 @@ _FAMILIES = (
 )
 
 
-def family_of(env_id: str) -> Family:
+def family_of(env_id: str, outside: bool = False) -> Family:
+    """An environment from `outside` the package can only be evaluated."""
     name = core_recipe(env_id, {})[0].family
-    return next(family for family in _FAMILIES if family.simulation.family == name)
+    family = next((family for family in _FAMILIES if family.simulation.family == name), None)
+    if family is None and not outside:
+        raise InputError(f"{env_id} is not built in, so it has no audit, studies or training; use make_sb3_env")
+    return family or Family(OutsideSimulation, {}, (), (), {}, NotImplemented, {}, {})

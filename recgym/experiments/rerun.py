@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import recgym
-from recgym.envs.core import core_recipe
+from recgym.envs.registration import core_recipe
 from recgym.experiments.output.result import Result
 from recgym.experiments.output.runs import MANIFEST, Folder, read_manifest
 from recgym.experiments.output.storing import write_results

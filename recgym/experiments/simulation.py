@@ -10,7 +10,8 @@ import numpy as np
 
 from recgym.data import Dataset, load_dataset
 from recgym.data.sources import DOWNLOADS
-from recgym.envs.core import MAX_SEED, Core, apart, core_recipe, rows
+from recgym.envs.core import MAX_SEED, Core, apart, rows
+from recgym.envs.registration import core_recipe
 from recgym.experiments.arguments import plain
 from recgym.experiments.running import Job, Runner
 from recgym.experiments.visits import Episode, Visits
@@ -45,9 +46,11 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
             batch_size = _DISTILLED_BATCH if settings.get("user_model") == "distilled" else self.llm_batch
         self._batch_size = whole_number("batch_size", batch_size, 1, 4096)
         self._cores: dict[tuple, CoreType] = {}
+        self._core_class.check_names({"data": None})
         self.given, source = plain(self.settings), self.settings.get("data")
+        source = self._core_class.default_of("data") if source is None else source
         self.settings["data"] = load_dataset(source)
-        self._notes = [] if source in (*DOWNLOADS, "demo") else self.settings["data"].reading.remarks
+        self._notes = [] if str(source) in (*DOWNLOADS, "demo") else self.settings["data"].reading.remarks
 
     @cached_property
     def core(self) -> CoreType:

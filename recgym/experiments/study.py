@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from recgym.envs.core import core_recipe
+from recgym.envs.registration import core_recipe
 from recgym.experiments.arguments import plain
 from recgym.experiments.families import family_of
 from recgym.experiments.output.result import Result

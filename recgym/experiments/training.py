@@ -10,7 +10,7 @@ import pandas as pd
 from stable_baselines3.common.vec_env import VecMonitor
 
 from recgym.data import load_dataset
-from recgym.envs.core import core_recipe
+from recgym.envs.registration import core_recipe
 from recgym.envs.sb3 import SB3Env
 from recgym.experiments.arguments import plain
 from recgym.experiments.evaluation import Evaluation, evaluate

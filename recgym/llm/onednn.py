@@ -55,13 +55,13 @@ def prepare_linear_layers(model: Any, sample: torch.Tensor | None = None) -> Non
         layers = [getattr(parent, name) for name in names]
         weight = torch.cat([layer.weight.detach() for layer in layers])
         bias = None if layers[0].bias is None else torch.cat([layer.bias.detach() for layer in layers])
-        product = _quantized(weight, bias, peaks.pop(layers[0])) if peaks else _laid_out(weight, bias)
+        product = _quantized(weight, bias, peaks.pop(layers[0])) if peaks else laid_out(weight, bias)
         shared = _Shared(product, [layer.out_features for layer in layers])
         for place, name in enumerate(names):
             setattr(parent, name, _Part(shared, place))
 
 
-def _laid_out(weight: torch.Tensor, bias: torch.Tensor | None) -> Product:
+def laid_out(weight: torch.Tensor, bias: torch.Tensor | None) -> Product:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
     return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs, packed, bias, "none", [], "")
 

@@ -99,4 +99,4 @@ def _read(path: Path) -> Arrays | None:
 
 
 def _checksum(arrays: Arrays) -> np.ndarray:
-    return np.array([zlib.crc32(arrays[label], zlib.crc32(label.encode())) for label in sorted(arrays)])
+    return np.array([zlib.crc32(arrays[label].tobytes(), zlib.crc32(label.encode())) for label in sorted(arrays)])

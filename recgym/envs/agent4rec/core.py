@@ -97,8 +97,8 @@ class Agent4RecCore(Core):
     def _start(
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
-        drawn = self._drawn_users(seeds, episodes)
-        arrivals = list(map(self._arrival, drawn, seeds.tolist(), episodes.tolist(), options))
+        users = self._arriving(seeds, episodes, options)
+        arrivals = list(map(self._arrival, users, seeds.tolist(), episodes.tolist(), options))
         pasts = list(map(self._past, lanes.tolist(), arrivals)) if self._remember else []
         for place, past in enumerate(pasts):
             arrivals[place] = replace(arrivals[place], previous=past.visit)
@@ -110,15 +110,13 @@ class Agent4RecCore(Core):
         self._actions.start(lanes)
         for lane, visit in zip(lanes.tolist(), visits, strict=True):
             self.visits[lane] = visit
-        users = self.dataset.user_ids[[arrival.user for arrival in arrivals]]
-        return {"user": users, "persona": np.array(list(map(str, visits)), object)}
+        return {"user": self.dataset.user_ids[users], "persona": np.array(list(map(str, visits)), object)}
 
-    def _arrival(self, drawn: int, seed: int, episode: int, options: Mapping[str, Any]) -> Arrival:
+    def _arrival(self, user: int, seed: int, episode: int, options: Mapping[str, Any]) -> Arrival:
         if not options:
-            return Arrival(drawn, seed, episode)
+            return Arrival(user, seed, episode)
         for name in options:
             one_of("a reset option", name, ("user", "likes", "dislikes"))
-        user = self.dataset.user_index(options["user"]) if "user" in options else drawn
         return Arrival(user, seed, episode, *(phrases(name, options.get(name)) for name in ("likes", "dislikes")))
 
     def _past(self, lane: int, arrival: Arrival) -> "_Past":
@@ -131,7 +129,7 @@ class Agent4RecCore(Core):
         page = board.turned[lanes] + 1
         info = {"page": page, "items": self._actions.pages(lanes, actions)}
         if self.campaign:
-            info |= self.campaign.place(board, lanes, np.stack([self._seeds, self._episodes])[:, lanes], info["items"])
+            info |= self.campaign.place(board, lanes, self._keys(lanes), info["items"])
         items, earlier = info["items"], (board.shown[lanes], board.ratings[lanes])
         pages = Pages(items, board.fresh(lanes, items), page == board.pages, *earlier, info.get("adverts"))
         reactions = self.user_model.react([self.visits[lane] for lane in lanes.tolist()], pages)

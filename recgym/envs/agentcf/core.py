@@ -99,8 +99,7 @@ class AgentCFCore(Core):
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
         tastes = list(map(stated_tastes, options))
-        drawn = zip(self._drawn_users(seeds, episodes), options, strict=True)
-        users = np.array([self.dataset.user_index(given["user"]) if "user" in given else user for user, given in drawn])
+        users = np.array(self._arriving(seeds, episodes, options))
 
         for lane, episode, user, own in zip(lanes, episodes, users, tastes, strict=True):
             if episode == 0 or not self._remember:
@@ -126,7 +125,7 @@ class AgentCFCore(Core):
         board, societies = self.board, [self.societies[lane] for lane in lanes]
         scores = as_numbers(actions, (len(lanes), SHELF), -np.inf, np.inf, False, f"{SHELF} scores")
         (users, histories), items = board.current(lanes), board.best(lanes, scores)[:, : self._offers]
-        keys = (key[:, None] for key in (self._seeds[lanes], self._episodes[lanes], board.served[lanes], users))
+        keys = (key[:, None] for key in (*self._keys(lanes), board.served[lanes], users))
         offers = Offers.among(societies, users, histories, items, chance.uniform(*keys, "choice", items))
         chosen, likings, details = _checked_choices(self.user_model.choose(offers), items.shape)
         likings = likings * ~board.owns(lanes, items)  # those fill an offer only when new items run out

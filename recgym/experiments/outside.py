@@ -1,0 +1,42 @@
+"""An environment from outside the package, set up for `evaluate`."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from recgym.data import Dataset
+from recgym.envs.core import Core
+from recgym.experiments.simulation import Actor, Simulation
+from recgym.experiments.visits import Episode, Visits
+from recgym.policies import InteractivePolicy, Policy
+from recgym.utils.checks import InputError
+
+
+class OutsideVisits(Visits):
+    headline, plotted, steps_are, item_keys = "return", (), "steps", ()
+
+    def _measure(self, episode: Episode) -> dict[str, float]:
+        """The episode's length, and the mean over its steps of each number in the info."""
+        numbers = [name for name, value in episode.infos[0].items() if isinstance(value, int | float)]
+        means = {name: float(np.mean([info[name] for info in episode.infos if name in info])) for name in numbers}
+        return {"steps": len(episode.infos)} | means
+
+    def _describe(self, episode: Episode) -> dict[str, Any]:
+        return {}
+
+
+class OutsideSimulation(Simulation[Core, OutsideVisits]):
+    family, visits_class = Core.family, OutsideVisits
+    fixed: ClassVar = {}
+
+    @property
+    def split(self) -> Dataset:
+        return self.dataset
+
+    def _evaluation_users(self) -> np.ndarray:
+        return self.dataset.users("evaluation")
+
+    def _actor(self, core: Core, policy: Policy, users: np.ndarray) -> Actor:
+        if not isinstance(policy, InteractivePolicy):
+            raise InputError(f"in {self.env_id}, {type(policy).__name__} needs a method act(observations, words)")
+        return lambda lanes, words: policy.act(core.observe(lanes), words)
