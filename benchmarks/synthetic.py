@@ -21,7 +21,10 @@ def synthetic_frames(rows: int, reviews: bool = False) -> tuple[pd.DataFrame, pd
     rng, n_users, n_items = np.random.default_rng(0), rows // 50, max(rows // 100, 10 * TASTES)
     activity = rng.lognormal(0, 0.8, n_users)
     users = np.concatenate(
-        [np.repeat(np.arange(n_users), 2), rng.choice(n_users, 2 * rows, p=activity / activity.sum())]
+        [
+            np.repeat(np.arange(n_users), 2),
+            rng.choice(n_users, 2 * rows + 10**5 * (rows < 10**6), p=activity / activity.sum()),
+        ]
     )
     tastes = rng.integers(TASTES, size=(n_users, 2))[users, rng.integers(2, size=len(users))]
     tastes = np.where(rng.random(len(users)) < 0.3, rng.integers(TASTES, size=len(users)), tastes)

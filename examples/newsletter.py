@@ -16,7 +16,7 @@ WEEKS = 8
 
 
 class Reader:
-    """Opens an issue as surely as the language model expects its genre after the reader's own titles."""
+    """Opens an issue as far as the reader's own titles make the language model expect its genre."""
 
     def __init__(self, dataset, llm):
         self.dataset, self.llm, self.fingerprint = dataset, llm, llm.fingerprint
@@ -24,8 +24,10 @@ class Reader:
     def interest(self, users, genres):
         titles, names = self.dataset.titles, self.dataset.catalog.genre_names
         lists = [", ".join(titles[item] for item in self.dataset.known.history(user).items[-5:]) for user in users]
-        scores = self.llm.score([Query(f"I loved {own}. My genre:", "", f" {name}") for own in lists for name in names])
-        shares = softmax(scores.reshape(len(users), -1), axis=1)
+        prompts = [f"{own}: all of these are in the genre of" for own in [*lists, "Some films"]]
+        scores = self.llm.score([Query(prompt, "", f" {name.lower()}") for prompt in prompts for name in names])
+        *own, anyone = scores.reshape(len(prompts), -1)
+        shares = softmax(2 * (own - anyone), axis=1)
         return np.sqrt(shares[np.arange(len(users)), genres])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from html import escape
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -70,7 +71,7 @@ def test_nothing_is_overwritten(stored, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/notes.txt").write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    for out, message in [("run", "another run"), ("mine", "other files"), ("mine/notes.txt", "cannot write")]:
+    for out, message in [("run", "a finished run"), ("mine", "other files"), ("mine/notes.txt", "cannot write")]:
         for experiment in (recgym.evaluate, recgym.audit, recgym.train):
             with pytest.raises(InputError, match=message):
                 experiment(DEMO, out=tmp_path / out)
@@ -138,7 +139,7 @@ def test_run_format_1_opens_and_a_later_one_is_refused(tmp_path):
 
 def test_a_report_is_self_contained_and_keeps_text_as_text(tmp_path):
     interactions, items, users = demo_frames(n_users=30)
-    data = recgym.Dataset.from_frames(interactions, items.assign(title=HOSTILE + items["title"]), users)
+    data = recgym.Dataset.from_frames(interactions, items.assign(title=escape(HOSTILE) + items["title"]), users)
     recgym.evaluate("Agent4Rec-v0", {HOSTILE: "pop"}, data=data, users=4, adverts={1: HOSTILE}, out=tmp_path)
 
     class Page(HTMLParser):

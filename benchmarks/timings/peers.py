@@ -115,7 +115,7 @@ def _compare(ways: dict[str, tuple[Any, Callable[[], int]]], llm: Any, options: 
             name,
             interval(speeds[name], 1),
             interval(speeds[name] / baseline, 0),
-            f"{np.mean(tokens[name]):.0f}",
+            f"{np.mean(tokens[name]):.0f}".replace("nan", ""),
             f"{max(peaks[name]):.0f}",
         ]
         for name in ways

@@ -51,6 +51,7 @@ class PackedScorer:
         self.pasts: LRUCache[Prefix, Past] = LRUCache(cache_bytes, getsizeof=lambda past: past.states.nbytes)
         self._pass_tokens, self._logit_rows = (640, 8) if model.device.type == "cpu" else (4096, 1024)  # fit the caches
 
+    @torch.inference_mode()
     def score(self, questions: Questions) -> np.ndarray:
         use_tree_attention(self.model)
         scores: list[float] = []
