@@ -57,10 +57,10 @@ def beside_implicit(options: Namespace) -> None:
     models = {
         "`mf`": MF,
         "`implicit`'s BPR": lambda: _Implicit(
-            BayesianPersonalizedRanking(iterations=100, learning_rate=0.05, **shared)
+            BayesianPersonalizedRanking(iterations=100, learning_rate=0.01, **shared)
         ),
         "`implicit`'s ALS": lambda: _Implicit(
-            AlternatingLeastSquares(iterations=5, regularization=60, alpha=3, **shared)
+            AlternatingLeastSquares(iterations=15, regularization=100, alpha=10, **shared)
         ),
     }
     rows = []

@@ -100,9 +100,10 @@ def _of(make: Callable[..., Any]) -> Callable[..., Any]:
 
 def _compare(ways: dict[str, tuple[Any, Callable[[], int]]], llm: Any, options: Namespace) -> None:
     speeds, tokens, peaks = ({name: [] for name in ways} for _ in range(3))
-    baseline = np.zeros(options.repeats)
+    baseline = np.full(options.repeats, np.nan)
     for repeat in range(options.repeats):
-        baseline[repeat] = 1 / generate_and_parse(options.llm, llm.model.dtype, [CALL])
+        if re.search(options.only, "Generate and parse"):
+            baseline[repeat] = 1 / generate_and_parse(options.llm, llm.model.dtype, [CALL])
         for name, (backend, run) in ways.items():
             forget(backend)
             read = _tokens_read(backend)

@@ -78,7 +78,7 @@ _WRITERS: dict[str, Writer] = {
 
 def _rows(only: str) -> Iterator[list[object]]:
     frames = [synthetic_frames(_ROWS * scale) for scale in SCALES]
-    frames = [(log.assign(timestamp=log["timestamp"].astype("int64")), items) for log, items in frames]
+    frames = [(log.assign(timestamp=log["timestamp"].dt.as_unit("s").astype("int64")), items) for log, items in frames]
     readers = {name: (write, load_dataset) for name, write in _WRITERS.items()}
     readers["`pandas.read_csv` alone"] = (
         _WRITERS["CSV"],

@@ -16,6 +16,7 @@ from recgym.utils.threads import serial_numpy
 
 Batch = dict[str, np.ndarray]  # the first axis runs over episodes
 Info = dict[str, Any]  # one episode's
+ONE_LANE = np.array([0])
 MAX_SEED = 2**63 - 1
 MAX_LANES = 65_536
 MAX_WORDS_CHARACTERS = 2000
@@ -34,7 +35,7 @@ class Steps(NamedTuple):
     closing: Batch  # holds for the episodes that terminated only
 
     def infos(self) -> list[Info]:
-        infos, ended = rows(self.info), np.flatnonzero(self.terminated)
+        infos, ended = rows(self.info) or [{} for _ in self.rewards], np.flatnonzero(self.terminated)
         for place, closing in zip(ended, rows({k: values[ended] for k, values in self.closing.items()}), strict=False):
             infos[place] |= closing
         return infos
@@ -50,6 +51,7 @@ class Core(ABC):
     user_model: Any = None
     base: Any  # the public models that observations and actions rest on, which a trained policy takes along
     family: ClassVar[str] = "outside"
+    option_names: ClassVar[tuple[str, ...]] = ("user",)  # of `reset`
     listens: ClassVar[bool] = False  # whether words may go with an action
 
     def __init__(self, lanes: int) -> None:
@@ -79,6 +81,8 @@ class Core(ABC):
         options: Sequence[Mapping[str, Any]] | None = None,
     ) -> Batch:
         """Start an episode in each lane: the first of a seed, or without one the next of the lane's last seed."""
+        for name in {name for given in options or () for name in given}:
+            one_of("a reset option", name, self.option_names)
         seed, episode = self._seeds[lanes], self._episodes[lanes] + 1
         for place, given in enumerate(seeds):
             if given is not None:
@@ -97,6 +101,9 @@ class Core(ABC):
         if words is not None and np.array(words, object).shape != lanes.shape:
             raise InputError(f"words must be a list with one text for each of {len(lanes)} episode(s)")
         steps = self._advance(lanes, actions, [""] * len(lanes) if words is None else list(map(_checked_words, words)))
+        if not np.shape(steps.rewards) == np.shape(steps.terminated) == lanes.shape:
+            raise InputError(f"{type(self).__name__} must give an array of rewards and one of ends, by lane")
+        steps = Steps(np.asarray(steps.rewards), np.asarray(steps.terminated, bool), steps.info, steps.closing)
         self._running[lanes] = ~steps.terminated
         return steps
 
@@ -110,7 +117,7 @@ class Core(ABC):
         return [self.dataset.user_index(given["user"]) if "user" in given else drawn for given, drawn in pairs]
 
     def _keys(self, lanes: np.ndarray) -> np.ndarray:
-        """The seeds and the numbers of the lanes' episodes, which key all chance in them."""
+        """The seeds and the numbers of the lanes' running episodes. With the user, they key all chance in a step."""
         return np.stack([self._seeds[lanes], self._episodes[lanes]])
 
     @property
@@ -146,6 +153,12 @@ def built_in_user(user_model: object, protocol: type, readers: Collection[str], 
     return name
 
 
+def checked_base(base: Any, kind: type, remedy: str = "") -> Any:
+    if base is not None and not isinstance(base, kind):
+        raise InputError(f"base takes the .base of a policy that was trained on this family{remedy}")
+    return base
+
+
 def checked_details(details: object, count: int, taken: Collection[str]) -> Batch:
     """What anyone's user model adds to the info of `count` episodes."""
     if not isinstance(details, Mapping):
@@ -172,7 +185,7 @@ def as_numbers(actions: Any, shape: tuple[int, ...], low: float, high: float, wh
     expected = f"an action must be {what}" + (f" from {low} to {high}" if np.isfinite(high) else "")
     try:
         numbers = np.asarray(actions, np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{expected}; {error}") from error
     if numbers.shape != shape:
         raise InputError(f"{expected}, for each of {shape[0]} episode(s); got a batch of shape {numbers.shape}")

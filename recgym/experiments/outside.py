@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from recgym.data import Dataset
 from recgym.envs.core import Core
@@ -17,9 +18,10 @@ class OutsideVisits(Visits):
 
     def _measure(self, episode: Episode) -> dict[str, float]:
         """The episode's length, and the mean over its steps of each number in the info."""
-        numbers = [name for name, value in episode.infos[0].items() if isinstance(value, int | float)]
-        means = {name: float(np.mean([info[name] for info in episode.infos if name in info])) for name in numbers}
-        return {"steps": len(episode.infos)} | means
+        numbers = [
+            {name: value for name, value in info.items() if isinstance(value, int | float)} for info in episode.infos
+        ]
+        return {"steps": len(episode.infos)} | pd.DataFrame(numbers, dtype=float).mean().to_dict()
 
     def _describe(self, episode: Episode) -> dict[str, Any]:
         return {}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Runner:
             yield
 
     def meet(self, things: Mapping[str, Any]) -> None:
-        """Policies before they are fitted, and under no name the user model. Others' episodes are not resumed."""
+        """Policies before they are fitted, and under no name the simulator's parts. Only their episodes resume."""
         if self.journal:
             self._met |= {name: _identity(thing) for name, thing in things.items()}
 
@@ -120,7 +121,7 @@ _CURRENT: ContextVar[Runner] = ContextVar("runner")
 
 def _identity(thing: Any, depth: int = _DEPTH) -> str:
     """What can be seen of an object: the file of its code, and what it holds."""
-    if isinstance(thing, int | float | str | bytes | None) or not depth:
+    if isinstance(thing, int | float | str | bytes | np.generic | Path | None) or not depth:
         return repr(thing) if depth else ""
     if isinstance(thing, np.ndarray | torch.Tensor):
         values = thing if isinstance(thing, np.ndarray) else thing.detach().to_dense().float().cpu().numpy()
@@ -128,6 +129,10 @@ def _identity(thing: Any, depth: int = _DEPTH) -> str:
     if isinstance(thing, dict | list | tuple):
         parts = list(thing.items()) if isinstance(thing, dict) else thing
         return fingerprint([_identity(part, depth - isinstance(thing, list | dict)) for part in parts])
+    if isinstance(thing, set | frozenset):
+        return fingerprint(sorted(_identity(part, depth - 1) for part in thing))
+    if isinstance(thing, partial):
+        return _identity([thing.func, thing.args, thing.keywords], depth)
     if isinstance(thing, LanguageModel):
         return thing.fingerprint
     code, source = thing if inspect.isclass(thing) or inspect.isroutine(thing) else type(thing), b""

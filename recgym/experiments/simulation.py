@@ -110,7 +110,7 @@ class Simulation(ABC, Generic[CoreType, VisitsType]):
 
     def fit(self, policies: Mapping[str, Policy]) -> None:
         """Fit policies on the public rows, and note what a reader of their results must know."""
-        Runner.current().meet({**policies, "": self.settings.get("user_model")})
+        Runner.current().meet({**policies, "": [self._core_class, *map(self.settings.get, ("user_model", "reward"))]})
         for name, policy in sorted(policies.items(), key=lambda named: not is_trained(named[1])):  # may be refused
             self._fit(policy)
             self._notes += self._cautions(name, policy)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 
 from recgym.data import Catalog
 from recgym.llm.base import LanguageModel
@@ -34,7 +35,7 @@ def load_llm(
         if device or dtype:
             raise InputError("a server has its own device and dtype; leave them out")
         return _server_model(str(llm))
-    place = _device(device)
+    place = _device("cpu" if dtype == "int8" and device is None else device)
     return _local_model(os.fspath(llm), place, one_of("dtype", dtype or _dtype(place), _DTYPES))
 
 
@@ -93,7 +94,7 @@ def pretrained(kind: str, name: str, device: torch.device, dtype: torch.dtype) -
             name, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False, use_kernels=False
         )
         return model, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(f"could not load the model {name!r}: {error}") from error
 
 
@@ -102,7 +103,8 @@ def _device(name: str | None) -> torch.device:
     available = ["cpu", accelerator.type] if accelerator else ["cpu"]
     if name is None:
         return torch.device(available[-1])
-    one_of("device on this machine", str(name).partition(":")[0], available)
+    numbered = [f"{available[-1]}:{number}" for number in range(torch.accelerator.device_count() if accelerator else 1)]
+    one_of("device on this machine", str(name), available + numbered)
     return torch.device(name)
 
 

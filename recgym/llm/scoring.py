@@ -38,7 +38,9 @@ class SeparateScorer:
     def _one(self, prefix: Prefix, branch: Branch) -> float:
         tokens = torch.tensor([*prefix, *branch.context, *branch.answer], device=self.model.device)
         self.tokens_read += len(tokens) - 1
-        logits = self.model(tokens[None, :-1], use_cache=False).logits[0, -len(branch.answer) :]
+        logits = self.model(tokens[None, :-1], use_cache=False, logits_to_keep=len(branch.answer)).logits[
+            0, -len(branch.answer) :
+        ]
         return logits.float().log_softmax(-1).gather(1, tokens[-len(branch.answer) :, None]).sum().item()
 
 
@@ -84,6 +86,8 @@ class PackedScorer:
             torch.as_tensor(part, device=self.model.device) for part in np.unique(nodes, return_inverse=True)
         )
         logits = self._forward(self.model, pack, logits_to_keep=needed).logits[0]
+        if len(logits) != len(needed):
+            raise UnpackableError
         totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(self._logit_rows)])
         token_scores = (logits[rows, tokens] - totals[rows]).cpu().numpy().astype(np.float64)
         return np.add.reduceat(token_scores, np.cumsum([0, *(len(tokens) for _, _, tokens in answers[:-1])]))
@@ -108,7 +112,7 @@ def best_scorer(model: Any, exact: bool) -> PackedScorer | SeparateScorer:
     tolerance = 1e-3 if exact else 2.0
     try:
         return packed if abs(packed.score(trial)[-1] - last_alone) < tolerance else separate
-    except UnpackableError:
+    except (UnpackableError, RuntimeError, TypeError):  # such as keys and values of different widths
         return separate
 
 

@@ -17,11 +17,11 @@ from recgym.data.sources import Source
 from recgym.envs.afl.board import Board
 from recgym.envs.afl.transcript import transcript
 from recgym.envs.base_recommender import BaseRecommender
-from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_details
+from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_base, checked_details
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils import chance
-from recgym.utils.checks import InputError, flag, one_of, whole_number
+from recgym.utils.checks import InputError, flag, whole_number
 
 TERMS = ("verdict", "accepted", "sasrec")
 _MAX_CANDIDATES = 1000
@@ -33,6 +33,7 @@ _OWN_KEYS = ("round", "item", "rationale", "accepted", "reason", "target", "hit"
 class AFLCore(Core):
     """The arguments are those of `gym.make`; docs/afl.md describes them."""
 
+    option_names = ("user", "position")
     family, listens = "AFL", True
 
     def __init__(
@@ -59,10 +60,7 @@ class AFLCore(Core):
         candidates, indices = checked_candidates(candidates), flag("indices", indices)
         rounds = whole_number("rounds", rounds, 1, candidates - 1)
         kind = built_in_user(user_model, UserModel, PERSUASIONS, grounding)
-        if not isinstance(base, BaseRecommender | None):
-            raise InputError(
-                'base takes a trained policy\'s .base; to give afl another base, use the policy "afl+NAME"'
-            )
+        checked_base(base, BaseRecommender, '; to give afl another base, use the policy "afl+NAME"')
         self.dataset = dataset = load_dataset(data).next_item_split(shares)
         self.users = users_with_cases(dataset, users, candidates)
         self._cases, self._distractors = Cases.at(dataset.rows, dataset.rows.starts[1:] - 1), Distractors(dataset.rows)
@@ -95,7 +93,7 @@ class AFLCore(Core):
         self, lanes: np.ndarray, seeds: np.ndarray, episodes: np.ndarray, options: Sequence[Mapping[str, Any]]
     ) -> Batch:
         width = self.board.candidates.shape[1]
-        users = np.array(list(map(self._user, self._drawn_users(seeds, episodes), options)))
+        users = np.array(list(map(self._user, self._arriving(seeds, episodes, options), options)))
         drawn = (chance.uniform(seeds, episodes, users, "the target's place") * width).astype(int).tolist()
         places = [given.get("position", place) for given, place in zip(options, drawn, strict=True)]
         is_target = np.arange(width) == np.array([[whole_number("position", p, 0, width - 1)] for p in places])
@@ -107,10 +105,7 @@ class AFLCore(Core):
         self.board.start(lanes, cases.histories, candidates)
         return {"user": self.dataset.user_ids[users], "history": cases.histories, "candidates": candidates}
 
-    def _user(self, drawn: int, options: Mapping[str, Any]) -> int:
-        for name in options:
-            one_of("a reset option", name, ("user", "position"))
-        user = self.dataset.user_index(options["user"]) if "user" in options else drawn
+    def _user(self, user: int, options: Mapping[str, Any]) -> int:
         if not self._has_case[user]:
             raise InputError(f"user {options['user']!r} has no case: {_needs(self.board.candidates.shape[1])}")
         return user

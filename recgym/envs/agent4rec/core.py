@@ -19,7 +19,7 @@ from recgym.envs.agent4rec.base_ranker import BaseRanker
 from recgym.envs.agent4rec.board import Board, PublicFacts
 from recgym.envs.agent4rec.rewards import TERMS, reward_terms
 from recgym.envs.agent4rec.transcript import transcript
-from recgym.envs.core import Batch, Core, Info, Steps, built_in_user
+from recgym.envs.core import Batch, Core, Info, Steps, built_in_user, checked_base, checked_details
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils.checks import InputError, flag, one_of, phrases, whole_number
@@ -31,6 +31,7 @@ class Agent4RecCore(Core):
     """The arguments are those of `gym.make`; docs/agent4rec.md describes them."""
 
     family = "Agent4Rec"
+    option_names = ("user", "likes", "dislikes")
 
     def __init__(
         self,
@@ -58,6 +59,7 @@ class Agent4RecCore(Core):
         super().__init__(lanes)
         # Arguments are checked before anything slow starts.
         one_of("action", action, ACTIONS)
+        checked_base(base, BaseRanker)
         one_of("reward_model", reward_model, REWARD_MODELS)
         self._reward, self._remember = checked_reward(reward, TERMS), flag("remember", remember)
         dynamics, grounding = _dynamics(dynamics), flag("grounding", grounding)
@@ -115,8 +117,6 @@ class Agent4RecCore(Core):
     def _arrival(self, user: int, seed: int, episode: int, options: Mapping[str, Any]) -> Arrival:
         if not options:
             return Arrival(user, seed, episode)
-        for name in options:
-            one_of("a reset option", name, ("user", "likes", "dislikes"))
         return Arrival(user, seed, episode, *(phrases(name, options.get(name)) for name in ("likes", "dislikes")))
 
     def _past(self, lane: int, arrival: Arrival) -> "_Past":
@@ -141,7 +141,9 @@ class Agent4RecCore(Core):
         for lane, shown, stars in zip(lanes.tolist(), items, ratings, strict=True) if self._remember else ():
             self._pasts[lane][board.histories[lane].user].watched.extend(shown[stars > 0])
 
-        info |= {"fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings, "left": leaves, **reactions.details}
+        info |= {"fresh": pages.fresh, "watched": ratings > 0, "ratings": ratings, "left": leaves}
+        checked_details(reactions.closing, len(lanes), info)
+        info |= checked_details(reactions.details, len(lanes), info)
         info |= reward_terms(info, reactions.closing, terminated)
         steps = Steps(np.zeros(len(lanes)), terminated, info, reactions.closing)
         return steps._replace(rewards=rewards(self._reward, steps))

@@ -16,13 +16,13 @@ from recgym.data.sources import Source
 from recgym.envs.agentcf.board import Board
 from recgym.envs.agentcf.transcript import transcript
 from recgym.envs.base_recommender import BaseRecommender
-from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_details
+from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_base, checked_details
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.memory.society import Pair, Society, Trainer
 from recgym.memory.society.wording import Phrases, stated
 from recgym.utils import chance
-from recgym.utils.checks import InputError, flag, one_of, whole_number
+from recgym.utils.checks import InputError, flag, whole_number
 
 TERMS = ("liking", "expected_liking")
 _MAX_VISITORS = 1000
@@ -34,6 +34,7 @@ _OWN_KEYS = ("visitor", "items", "likings", "item", *_MEMORY_KEYS)
 class AgentCFCore(Core):
     """The arguments are those of `gym.make`; docs/agentcf.md describes them."""
 
+    option_names = ("user", "likes", "dislikes")
     family = "AgentCF"
 
     def __init__(
@@ -64,8 +65,7 @@ class AgentCFCore(Core):
         self._offers, indices = whole_number("offers", offers, 2, SHELF), flag("indices", indices)
         visitors = whole_number("visitors", visitors, 1, _MAX_VISITORS)
         kind = built_in_user(user_model, UserModel, READOUTS, flag("grounding", grounding))
-        if not isinstance(base, BaseRecommender | None):
-            raise InputError("base takes a trained policy's .base")
+        checked_base(base, BaseRecommender)
         self.dataset = dataset = sampled(load_dataset(data), sample, size, length)
         self.users = dataset.users(users)
         self._circles = [self.users] if users == "all" else list(map(dataset.users, _GROUPS))
@@ -145,8 +145,6 @@ class AgentCFCore(Core):
 
 def stated_tastes(options: Mapping[str, Any]) -> tuple[Phrases, Phrases]:
     """The likes and dislikes among a reset's options."""
-    for name in options:
-        one_of("a reset option", name, ("user", "likes", "dislikes"))
     likes, dislikes = (stated(name, options.get(name)) for name in ("likes", "dislikes"))
     if both := {*likes} & {*dislikes}:
         raise InputError(f"{min(both)!r} is among both the likes and the dislikes")

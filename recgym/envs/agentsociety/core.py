@@ -18,7 +18,7 @@ from recgym.envs.agentsociety.origin import Origin
 from recgym.envs.agentsociety.sitting import Findings, Sitting
 from recgym.envs.agentsociety.tracks import MalformedError, RankTrack, ReviewTrack, Track
 from recgym.envs.agentsociety.transcript import transcript
-from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user
+from recgym.envs.core import Batch, Core, Info, Steps, as_numbers, built_in_user, checked_base
 from recgym.envs.rewards import Reward, checked_reward, rewards
 from recgym.llm import DEFAULT_LLM, LanguageModel, load_llm
 from recgym.utils import chance
@@ -39,6 +39,7 @@ class ChallengeCore(Core):
     """The arguments are those of `gym.make`; docs/agentsociety.md describes them."""
 
     track_class: ClassVar[type[Track]]
+    option_names = ("user", "task")
 
     def __init__(
         self,
@@ -66,6 +67,7 @@ class ChallengeCore(Core):
         self._reward = checked_reward(metrics[-1] if reward is None else reward, self.metrics)
         self.budget, self.timeout = whole_number("budget", budget, 1, 10**9), whole_number("timeout", timeout, 1, 10**6)
         built_in = None if user_model is None else built_in_user(user_model, UserModel, ["llm"], True)
+        checked_base(base, Origin)
         one_of("users", users, [*GROUPS, "all"])
         if kind == RANK and (emotion_model or topic_model):
             raise InputError("emotion_model and topic_model score reviews, and this environment has none")
@@ -122,8 +124,6 @@ class ChallengeCore(Core):
         return {"user": users, "task": np.array(numbers), "items": np.array(shown)}
 
     def _number(self, drawn: int, options: Mapping[str, Any]) -> int:
-        for name in options:
-            one_of("a reset option", name, ("user", "task"))
         if "task" in options:
             return whole_number("task", options["task"], 0, len(self.tasks.listed) - 1)
         if "user" in options and (user := self.dataset.user_index(options["user"])) not in self._task_of:

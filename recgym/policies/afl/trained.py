@@ -10,11 +10,10 @@ from gymnasium import spaces
 from recgym.data.cases import padded
 from recgym.envs.afl.board import Board
 from recgym.envs.base_recommender import BaseRecommender
+from recgym.envs.core import ONE_LANE
 from recgym.models.wishes import Wishes
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.checks import InputError
-
-_LANE = np.array([0])
 
 
 class ProposalPolicy(TrainedPolicy):
@@ -40,10 +39,10 @@ class ProposalPolicy(TrainedPolicy):
         if len(refused) >= self.shape["rounds"]:
             raise InputError(f"the policy plays {self.shape['rounds']} rounds, and {len(refused)} items were rejected")
         board = self._board
-        board.start(_LANE, padded(had)[None], offered[None])
+        board.start(ONE_LANE, padded(had)[None], offered[None])
         for item in refused:
-            board.record(_LANE, np.flatnonzero(offered == item), np.array([False]), np.array([""]), Wishes.none(1))
-        return self.item_ids[offered[self.act(board.observe(_LANE))[0]]]
+            board.record(ONE_LANE, np.flatnonzero(offered == item), np.array([False]), np.array([""]), Wishes.none(1))
+        return self.item_ids[offered[self.act(board.observe(ONE_LANE))[0]]]
 
     @property
     def _spaces(self) -> tuple[spaces.Dict, spaces.Space]:

@@ -11,10 +11,9 @@ from recgym.data import History
 from recgym.envs.agent4rec.actions import RANKED_ACTIONS, Actions
 from recgym.envs.agent4rec.base_ranker import BaseRanker
 from recgym.envs.agent4rec.board import Board
+from recgym.envs.core import ONE_LANE
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.checks import InputError
-
-_LANE = np.array([0])
 
 
 class PagePolicy(TrainedPolicy):
@@ -34,13 +33,13 @@ class PagePolicy(TrainedPolicy):
             shape = f"fewer than {pages} pages, each a dict of {size} items and their stars"
             raise InputError(f"visit must be a list of {shape}")
         actions = self._actions
-        actions.board.start(_LANE, [History(*self._indexed("history", history))])
-        actions.start(_LANE)
+        actions.board.start(ONE_LANE, [History(*self._indexed("history", history))])
+        actions.start(ONE_LANE)
         for page in visit:
             items, stars = self._indexed("a page", page, lowest=0)
-            actions.board.record(_LANE, items[None], np.nan_to_num(stars).round()[None])
-        items = actions.pages(_LANE, self.act(actions.observe(_LANE)))
-        return [self.item_ids[item] for item in items[actions.board.fresh(_LANE, items)]]
+            actions.board.record(ONE_LANE, items[None], np.nan_to_num(stars).round()[None])
+        items = actions.pages(ONE_LANE, self.act(actions.observe(ONE_LANE)))
+        return [self.item_ids[item] for item in items[actions.board.fresh(ONE_LANE, items)]]
 
     @property
     def _spaces(self) -> tuple[spaces.Dict, spaces.Space]:

@@ -11,10 +11,9 @@ from recgym.data.cases import padded
 from recgym.data.samples import SHELF
 from recgym.envs.agentcf.board import Board
 from recgym.envs.base_recommender import BaseRecommender
+from recgym.envs.core import ONE_LANE
 from recgym.policies.trained import TrainedPolicy
 from recgym.utils.checks import InputError
-
-_LANE = np.array([0])
 
 
 class ShelfPolicy(TrainedPolicy):
@@ -26,8 +25,8 @@ class ShelfPolicy(TrainedPolicy):
         if not len(had) or len(shelf) != SHELF:
             raise InputError(f"give some history and {SHELF} distinct candidates; got {len(had)} and {len(shelf)}")
         board = self._board
-        board.start(_LANE, shelf, np.array(0), padded(had))
-        return [self.item_ids[item] for item in board.best(_LANE, self.act(board.observe(_LANE)))[0]]
+        board.start(ONE_LANE, shelf, np.array(0), padded(had))
+        return [self.item_ids[item] for item in board.best(ONE_LANE, self.act(board.observe(ONE_LANE)))[0]]
 
     @property
     def _spaces(self) -> tuple[spaces.Dict, spaces.Space]:
