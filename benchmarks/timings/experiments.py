@@ -7,7 +7,7 @@ import re
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from common import print_table
@@ -18,7 +18,7 @@ from recgym.llm import load_llm
 from timings.measuring import FAMILIES, GROWTH, SCALES, cost_of, forget, growth, settings_for
 
 _USERS, _STEPS = 4, 4096
-_STUDY_USERS = {"causal": 40, "augmentation": 20, "filter-bubble": 20, "fairness": 20, "mixture": 10, "correlation": 5}
+_STUDY_USERS = {"causal": 400, "augmentation": 20, "filter-bubble": 20, "fairness": 20, "mixture": 10, "correlation": 5}
 
 
 def _trained(env_id: str, scale: int, **settings: Any) -> None:
@@ -45,10 +45,11 @@ def _experiments(env_id: str, scale: int, llm: Any) -> dict[str, Callable[[], An
 def _rows(options: Namespace) -> Iterator[list[object]]:
     llm = load_llm(options.llm, dtype=options.dtype)
     for env_id in FAMILIES:
-        both = [_experiments(env_id, scale, llm) for scale in SCALES]
-        for name in both[0]:
+        prepared = cache(partial(_experiments, env_id, llm=llm))
+        for name in ("`evaluate`", "`train`", "`audit`", *(f"study `{name}`" for name in family_of(env_id).studies)):
             if re.search(options.only, label := f"{env_id.removesuffix('-v0')} {name}"):
-                yield growth(label, *(forget(llm) or cost_of(experiments[name]) for experiments in both))
+                runs = [prepared(scale)[name] for scale in SCALES]
+                yield growth(label, *(forget(llm) or cost_of(run) for run in runs))
 
 
 def main(options: Namespace) -> None:

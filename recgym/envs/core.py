@@ -88,6 +88,8 @@ class Core(ABC):
             if given is not None:
                 seed[place], episode[place] = whole_number("seed", given, 0, MAX_SEED), 0
         info = self._start(lanes, seed, episode, options or [{}] * len(lanes))
+        if "user" not in checked_details(info, len(lanes), (), "_start's info"):
+            raise InputError("_start's info must hold the users' ids as 'user'")
         self._seeds[lanes], self._episodes[lanes], self._running[lanes] = seed, episode, True
         return info
 
@@ -101,9 +103,7 @@ class Core(ABC):
         if words is not None and np.array(words, object).shape != lanes.shape:
             raise InputError(f"words must be a list with one text for each of {len(lanes)} episode(s)")
         steps = self._advance(lanes, actions, [""] * len(lanes) if words is None else list(map(_checked_words, words)))
-        if not np.shape(steps.rewards) == np.shape(steps.terminated) == lanes.shape:
-            raise InputError(f"{type(self).__name__} must give an array of rewards and one of ends, by lane")
-        steps = Steps(np.asarray(steps.rewards), np.asarray(steps.terminated, bool), steps.info, steps.closing)
+        steps = _checked_steps(steps, len(lanes))
         self._running[lanes] = ~steps.terminated
         return steps
 
@@ -159,14 +159,25 @@ def checked_base(base: Any, kind: type, remedy: str = "") -> Any:
     return base
 
 
-def checked_details(details: object, count: int, taken: Collection[str]) -> Batch:
-    """What anyone's user model adds to the info of `count` episodes."""
+def checked_details(
+    details: object, count: int, taken: Collection[str], what: str = "the user model's details"
+) -> Batch:
+    """What anyone's code adds to the info of `count` episodes."""
     if not isinstance(details, Mapping):
-        raise InputError("the user model's details must be a dict of arrays")
+        raise InputError(f"{what} must be a dict of arrays")
     for name, values in details.items():
         if name in taken or not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
-            raise InputError(f"the user model's detail {name!r} must be an array over the batch, with a new name")
+            raise InputError(f"in {what}, {name!r} must be an array with a row per episode, with a new name")
     return dict(details)
+
+
+def _checked_steps(steps: Any, count: int) -> Steps:
+    if not isinstance(steps, Steps) or {np.shape(steps.rewards), np.shape(steps.terminated)} != {(count,)}:
+        raise InputError("_advance must return Steps, with a reward and an end for each of its lanes")
+    if np.isnan(steps.rewards).any():
+        raise InputError("a reward is NaN")
+    info, closing = (checked_details(getattr(steps, part), count, (), f"Steps.{part}") for part in ("info", "closing"))
+    return Steps(np.asarray(steps.rewards), np.asarray(steps.terminated, bool), info, closing)
 
 
 def apart(given: Any) -> tuple[Any, Any]:

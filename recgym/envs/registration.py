@@ -10,7 +10,7 @@ from gymnasium.envs.registration import load_env_creator
 from recgym.envs.core import Core
 from recgym.envs.single import SingleEnv
 from recgym.envs.vector import NativeVectorEnv
-from recgym.utils.checks import InputError, one_of
+from recgym.utils.checks import InputError
 
 
 def register(env_id: str, core_class: type[Core], **settings: Any) -> None:
@@ -35,7 +35,9 @@ def core_recipe(env_id: str, settings: Mapping[str, Any]) -> tuple[Any, dict[str
     ours = [
         known for known, entry in entries.items() if hasattr(entry, "core_class") or str(entry).startswith("recgym.")
     ]
-    entry = entries[one_of("the environment", name, ours)]
+    if name not in ours:
+        raise InputError(f"the environment must be one of {', '.join(ours)}, or your own as module:ID; got {name!r}")
+    entry = entries[name]
     env_class: Any = load_env_creator(entry) if isinstance(entry, str) else entry
     env_class.core_class.check_names(settings)
     return env_class.core_class, gymnasium.spec(name).kwargs | dict(settings)

@@ -1,5 +1,6 @@
 """An environment from outside the package, set up for `evaluate`."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +22,8 @@ class OutsideVisits(Visits):
         numbers = [
             {name: value for name, value in info.items() if isinstance(value, int | float)} for info in episode.infos
         ]
-        return {"steps": len(episode.infos)} | pd.DataFrame(numbers, dtype=float).mean().to_dict()
+        means = pd.DataFrame(numbers, dtype=float).mean().rename({"return": "info_return", "steps": "info_steps"})
+        return {"steps": len(episode.infos)} | means.to_dict()
 
     def _describe(self, episode: Episode) -> dict[str, Any]:
         return {}
@@ -34,6 +36,9 @@ class OutsideSimulation(Simulation[Core, OutsideVisits]):
     @property
     def split(self) -> Dataset:
         return self.dataset
+
+    def options(self, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        return dict(given or {})  # the core checks them
 
     def _evaluation_users(self) -> np.ndarray:
         return self.dataset.users("evaluation")

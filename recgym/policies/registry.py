@@ -100,6 +100,8 @@ def _load(name: str, spec: object, built_in: BuiltIn) -> Policy:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"could not load the policy {spec!r}: {error}") from error
     elif isinstance(spec, str):
+        if not built_in:
+            raise InputError(f"this environment has no built-in policies; give your own, or module:name, for {spec!r}")
         spec = built_in[one_of("a policy that is no folder or module:name", spec, built_in)]
     if isinstance(spec, Agent):
         raise InputError(f"give the class {type(spec).__name__} itself: a new agent is made for each task")
