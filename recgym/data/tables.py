@@ -11,7 +11,7 @@ from recgym.data.table import Table, per_row
 from recgym.data.times import times_in
 from recgym.utils.checks import InputError
 
-_AGREEMENT = 0.9  # of a log's rows with their item's first, for a column to describe items
+_AGREEMENT = 0.9  # of a log's rows with their item's first, for a column beside reviews to describe items
 _NOBODY = ("", "NULL", "null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "\\N", "(not set)")
 _NO = ("0", "0.0", "false", "no")
 _WHOLE_NUMBER = r"(0|[1-9]\d{0,17})(\.0)?"
@@ -120,10 +120,10 @@ def _described_in_log(log: Table, own: Table, item_ids: pd.Index) -> pd.DataFram
     """What a log's `own` columns say of its items. A title that changes from row to row is a review's."""
     facts, codes = pd.DataFrame(index=item_ids), _ids(log, "item")[0] if own.places else None
     for role in list(own.places):
-        texts = pd.Series(pd.factorize(own[role].astype(str) if own[role].dtype == object else own[role])[0])
+        texts = pd.Series(pd.factorize(own[role].astype(str).str.strip())[0])
         agreeing = (texts == texts.where(texts >= 0).groupby(codes).transform("first"))[texts >= 0]
         of_reviews = "asin" in simple(log["item"].name) and simple(own[role].name) == "title"
-        if role in log.options or (agreeing.mean() >= _AGREEMENT and not of_reviews):
+        if role in log.options or (agreeing.mean() > (_AGREEMENT if "review" in log else 0.5) and not of_reviews):
             facts[role] = own[role].groupby(codes).first().to_numpy(object)
         else:
             own.use(role, None)
