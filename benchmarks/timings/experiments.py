@@ -18,7 +18,14 @@ from recgym.llm import load_llm
 from timings.measuring import FAMILIES, GROWTH, SCALES, cost_of, forget, growth, settings_for
 
 _USERS, _STEPS = 4, 4096
-_STUDY_USERS = {"causal": 400, "augmentation": 20, "filter-bubble": 20, "fairness": 20, "mixture": 20, "correlation": 20}
+_STUDY_USERS = {
+    "causal": 400,
+    "augmentation": 20,
+    "filter-bubble": 20,
+    "fairness": 20,
+    "mixture": 20,
+    "correlation": 20,
+}
 
 
 def _trained(env_id: str, scale: int, **settings: Any) -> None:
