@@ -94,7 +94,7 @@ class ChallengeCore(Core):
         return self._sittings[lane]
 
     def action_masks(self) -> np.ndarray:
-        return ~np.array([self.sitting(lane).used for lane in self.lanes])
+        return ~np.array([self.sitting(lane).used for lane in self.lanes.tolist()])
 
     def observe(self, lanes: np.ndarray) -> Batch:
         sittings = list(map(self.sitting, lanes))

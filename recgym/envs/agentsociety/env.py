@@ -37,11 +37,11 @@ class _ChallengeVectorEnv(NativeVectorEnv):
 
     @property
     def tasks(self) -> list[Record]:
-        return [deepcopy(self.core.sitting(lane).task.given) for lane in self.core.lanes]
+        return [deepcopy(self.core.sitting(lane).task.given) for lane in self.core.lanes.tolist()]
 
     @property
     def interaction_tools(self) -> list[InteractionTool]:
-        return [self.core.sitting(lane).tool for lane in self.core.lanes]
+        return [self.core.sitting(lane).tool for lane in self.core.lanes.tolist()]
 
     def action_masks(self) -> np.ndarray:
         return self.core.action_masks()
